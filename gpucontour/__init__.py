@@ -1,0 +1,1 @@
+"""Learn plant species from labelled pictures by their contours."""
