@@ -1,0 +1,1 @@
+"""Pictures and the data sets that list them."""

@@ -1,0 +1,121 @@
+"""Any array of samples to 8-bit RGB: one scaling and one treatment of transparency, for NumPy and CuPy alike."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from gpucontour.errors import UnreadablePictureError
+
+Array = Any
+
+_BAND_PIXELS = 1 << 20
+_WHITE_LEVELS = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
+# Resampling a float picture overshoots black and white by up to this share.
+_OVERSHOOT = 0.25
+# No 0..255 picture is this dark, so floats below it are highlights of a 0..1 picture.
+_BRIGHTEST_HIGHLIGHT = 16.0
+# Above this mean grey level, an outline would be faint on white.
+_LIGHT = 192
+
+
+def bands(height: int, width: int) -> Iterator[slice]:
+    """Slices of rows, small enough that a float copy of one costs little memory."""
+    rows = max(1, _BAND_PIXELS // width)
+    return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
+
+
+def check_size(height: int, width: int, max_pixels: int) -> None:
+    if height * width > max_pixels:
+        raise UnreadablePictureError(
+            f"{width} x {height} is {height * width:,} pixels, over the limit of {max_pixels:,} (--max-pixels)"
+        )
+    if min(height, width) < 1:
+        raise UnreadablePictureError(f"{width} x {height} has no pixels")
+
+
+def check_array(samples: Array) -> None:
+    if samples.dtype.kind not in "buif":
+        raise UnreadablePictureError(f"samples of type {samples.dtype} are not booleans, integers or floats")
+    if samples.ndim != 2 and not (samples.ndim == 3 and 1 <= samples.shape[2] <= 4):
+        raise UnreadablePictureError(
+            f"shape {samples.shape} is neither (height, width) nor (height, width, channels) with 1 to 4 channels"
+        )
+
+
+def to_rgb(samples: Array, *, premultiplied: bool = False) -> Array:
+    """C-contiguous uint8 (H, W, 3) from (H, W), or from (H, W, C) in grey, grey + alpha, RGB or RGBA.
+
+    The result lives where `samples` does, and is `samples` itself when that needs no change.
+    """
+    xp = sys.modules["cupy" if hasattr(samples, "__cuda_array_interface__") else "numpy"]
+    if samples.ndim == 2:
+        samples = samples[:, :, None]
+    height, width, channels = samples.shape
+    if samples.dtype == xp.uint8 and channels == 3:
+        return xp.ascontiguousarray(samples)
+
+    colour, alpha, opaque = samples, None, 1.0
+    if channels in (2, 4):
+        colour, alpha = samples[:, :, :-1], samples[:, :, -1:]
+        opaque = _white_level(xp, alpha, None)
+        if float(alpha.min()) >= opaque:
+            alpha = None
+    gain = 255 / _white_level(xp, colour, alpha)
+    backdrop = 0 if alpha is None else _backdrop(xp, colour, alpha, gain, opaque, premultiplied)
+
+    rgb = xp.empty((height, width, 3), dtype=xp.uint8)
+    for rows in bands(height, width):
+        band = colour[rows]
+        if alpha is not None:
+            band, coverage = _covered(xp, band, alpha[rows], gain, opaque, premultiplied)
+            band = xp.rint(xp.clip(band + (1 - coverage) * backdrop, 0, 255))
+        elif band.dtype != xp.uint8:
+            band = xp.rint(xp.clip(band.astype(xp.float32) * gain, 0, 255))
+        band = band.astype(xp.uint8, copy=False)
+        # Channel by channel is several times faster than broadcasting over an axis of three.
+        for channel in range(3):
+            rgb[rows, :, channel] = band[:, :, channel % band.shape[2]]
+    return rgb
+
+
+def _white_level(xp: Any, samples: Array, alpha: Array | None) -> float:
+    """The value that stands for white: the top of the narrowest usual range that holds every visible sample."""
+    if samples.dtype == xp.uint8:
+        return 255.0
+    if samples.dtype.kind == "b":
+        return 1.0
+    lowest = highest = 0.0
+    for rows in bands(*samples.shape[:2]):
+        band = samples[rows] if alpha is None else xp.where(alpha[rows] > 0, samples[rows], 0)
+        low, high = float(band.min()), float(band.max())
+        if not -1e38 < low <= high < 1e38:
+            raise UnreadablePictureError("some samples are NaN or infinite")
+        lowest, highest = min(lowest, low), max(highest, high)
+
+    is_float = samples.dtype.kind == "f"
+    if lowest < -_OVERSHOOT * max(highest, 1):
+        raise UnreadablePictureError(f"samples run from {lowest:g} to {highest:g}, but black must be 0")
+    if is_float and highest < _BRIGHTEST_HIGHLIGHT:
+        return 1.0 if highest <= 1 + _OVERSHOOT else highest
+    slack = 1 + _OVERSHOOT if is_float else 1
+    return next((white for white in _WHITE_LEVELS if highest <= white * slack), 2.0 ** int(highest).bit_length() - 1)
+
+
+def _covered(
+    xp: Any, colour: Array, alpha: Array, gain: float, opaque: float, premultiplied: bool
+) -> tuple[Array, Array]:
+    """The picture on black in 0..255, and its coverage in 0..1."""
+    coverage = xp.clip(alpha.astype(xp.float32) / opaque, 0, 1)
+    visible = xp.where(alpha > 0, colour, 0).astype(xp.float32) * gain
+    return (visible if premultiplied else visible * coverage), coverage
+
+
+def _backdrop(xp: Any, colour: Array, alpha: Array, gain: float, opaque: float, premultiplied: bool) -> int:
+    """White, or black when what is visible is light."""
+    weights = (0.299, 0.587, 0.114) if colour.shape[2] == 3 else (1.0,)
+    light = area = 0.0
+    for rows in bands(*colour.shape[:2]):
+        on_black, coverage = _covered(xp, colour[rows], alpha[rows], gain, opaque, premultiplied)
+        light += sum(weight * float(on_black[:, :, channel].sum()) for channel, weight in enumerate(weights))
+        area += float(coverage.sum())
+    return 0 if light > _LIGHT * area else 255

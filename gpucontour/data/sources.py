@@ -1,0 +1,163 @@
+"""From the paths on a command line to samples, whichever layout they have."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from gpucontour.data import imageclef
+from gpucontour.data.folders import EXPECTED_LAYOUT, Listing, find_plant, is_picture, list_folder, read_class_folders
+from gpucontour.data.manifest import MANIFEST_SUFFIXES, read_manifest
+from gpucontour.data.samples import Dataset, Sample, normal_name
+from gpucontour.data.survey import name_some
+from gpucontour.errors import DataError
+
+
+def read_dataset(
+    paths: Sequence[Path], *, plant_from: str | None = None, truth: Path | None = None, min_classes: int = 2
+) -> Dataset:
+    """Labelled samples from class folders, CSV manifests and ImageCLEF folders. No picture is decoded.
+
+    `plant_from` ("folder" or a regular expression) names the plant where the data do not. `truth` is the folder of
+    full XML files for an ImageCLEF test folder. A test set may have one class: pass `min_classes=1`.
+    """
+    paths = list({os.path.realpath(path): Path(path) for path in paths}.values())
+    parts = [_read_labelled(path, plant_from, truth) for path in paths]
+    dataset = _joined(paths, parts)
+    counts = Counter(sample.label or "" for sample in dataset.samples)
+    if len(counts) < min_classes:
+        raise DataError(f"{', '.join(map(str, paths))} holds only {name_some(counts)}; {EXPECTED_LAYOUT}")
+    if single := [label for label, count in counts.items() if count == 1]:
+        return replace(dataset, notes=(*dataset.notes, f"only one picture of {name_some(single)}"))
+    return dataset
+
+
+def read_inputs(paths: Sequence[Path], *, metadata: bool = False, plant_from: str | None = None) -> Dataset:
+    """Samples to predict or describe, from pictures, folders and manifests, in the order given.
+
+    A label comes from a manifest or a sub-folder's name, never from XML. With `metadata`, a manifest or the XML beside
+    a picture gives its background, organ, plant and author. A missing picture stays in, to be reported when it is read.
+    """
+    paths = [Path(path) for path in paths]
+    return _joined(paths, [_read_input(path, metadata, plant_from) for path in paths])
+
+
+def read_truth(path: Path) -> Dataset:
+    """What a run file is scored against: a folder of ImageCLEF XML, with or without pictures, or any data set."""
+    if path.is_dir() and imageclef.is_imageclef(listing := list_folder(path)):
+        return imageclef.read_ground_truth(listing)
+    return read_dataset([path], min_classes=1)
+
+
+def _read_labelled(path: Path, plant_from: str | None, truth: Path | None) -> Dataset:
+    if _is_folder(path):
+        listing = list_folder(path)
+        if truth is None and not imageclef.is_imageclef(listing):
+            return read_class_folders(listing, plant_from)
+        return _with_plants(imageclef.read_imageclef(listing, truth), path, plant_from)
+    if not os.path.lexists(path):
+        raise DataError(f"{path}: no such file or folder")
+    if is_picture(path):
+        raise DataError(f"{path} is one picture; {EXPECTED_LAYOUT}, or a CSV manifest")
+    if truth is not None:
+        raise DataError(f"--truth goes with an ImageCLEF folder, and {path} is not a folder")
+    return _with_plants(read_manifest(path), path.parent, plant_from)
+
+
+def _read_input(path: Path, metadata: bool, plant_from: str | None) -> Dataset:
+    if _is_folder(path):
+        listing = list_folder(path)
+        if not listing.pictures:
+            raise DataError(f"{path} holds no pictures")
+        if _has_annotations(listing, metadata):
+            return _with_plants(imageclef.read_unlabelled(listing, metadata), path, plant_from)
+        labels = (normal_name(parts[0]) if len(parts) > 1 else None for parts in map(listing.parts, listing.pictures))
+        samples = tuple(map(Sample, listing.pictures, labels))
+        return _with_plants(Dataset(samples, listing.skipped, "pictures", notes=listing.notes), path, plant_from)
+    if not is_picture(path):
+        if path.suffix.lower() in MANIFEST_SUFFIXES:
+            return _with_plants(read_manifest(path, labelled=False, metadata=metadata), path.parent, plant_from)
+        if not os.path.lexists(path):
+            raise DataError(f"{path}: no such file or folder")
+    xmls = (path.with_suffix(suffix) for suffix in (".xml", ".XML"))
+    if metadata and (xml := next(filter(os.path.isfile, xmls), None)):
+        dataset = Dataset((imageclef.read_annotation(xml, path, labelled=False).sample,), (), "imageclef")
+    else:
+        dataset = Dataset((Sample(path),), (), "pictures")
+    return _with_plants(dataset, path.parent, plant_from)
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises where permission is lacking
+
+
+def _has_annotations(listing: Listing, metadata: bool) -> bool:
+    try:
+        return imageclef.is_imageclef(listing)
+    except DataError:
+        if metadata:
+            raise
+        return False  # XML that nobody asked for must not stop a prediction.
+
+
+def _with_plants(dataset: Dataset, root: Path, plant_from: str | None) -> Dataset:
+    """Name the plants that are still unknown, each after its folder as well, since "tree1" may be in many."""
+    if plant_from is None:
+        return dataset
+
+    def named(sample: Sample) -> Sample:
+        path = sample.path
+        if plant_from == "folder":
+            return replace(sample, plant=normal_name(path.parent.as_posix()))
+        start = root if path.is_relative_to(root) else path.parent
+        folders, name = find_plant(path.relative_to(start).parts, plant_from, path)
+        return replace(sample, plant=normal_name((start / f"{folders}{name}").as_posix()))
+
+    return replace(dataset, samples=tuple(sample if sample.plant else named(sample) for sample in dataset.samples))
+
+
+def _joined(paths: Sequence[Path], parts: Sequence[Dataset]) -> Dataset:
+    if not parts:
+        raise DataError("no data were given")
+    layouts, years = {part.layout for part in parts}, {part.year for part in parts}
+    return Dataset(
+        _with_distinct_plants(paths, parts),
+        tuple(chain.from_iterable(part.skipped for part in parts)),
+        layouts.pop() if len(layouts) == 1 else "mixed",
+        years.pop() if len(years) == 1 else None,
+        tuple(chain.from_iterable(part.notes for part in parts)),
+    )
+
+
+def _with_distinct_plants(paths: Sequence[Path], parts: Sequence[Dataset]) -> tuple[Sample, ...]:
+    """All samples, with a plant's name lengthened wherever it stands for several plants.
+
+    ImageCLEF numbers plants across a whole year, and manifests in one folder share their names. Other names hold
+    within one species of one argument.
+    """
+    scoped: list[tuple[str, bool, Dataset]] = []
+    sources: dict[str, set[str]] = defaultdict(set)
+    labels: dict[tuple[str, str], set[str | None]] = defaultdict(set)
+    for path, part in zip(paths, parts, strict=True):
+        source = {"imageclef": f"ImageCLEF{part.year or ''}", "pictures": "", "manifest": path.parent.as_posix()}.get(
+            part.layout, path.as_posix()
+        )
+        scoped.append((source, part.layout == "manifest", part))
+        for sample in part.samples:
+            if sample.plant:
+                sources[sample.plant].add(source)
+                labels[source, sample.plant].add(sample.label)
+
+    def distinct(sample: Sample, source: str, by_label: bool) -> Sample:
+        if not sample.plant:
+            return sample
+        name = sample.plant
+        if by_label and sample.label and len(labels[source, sample.plant] - {None}) > 1:
+            name = f"{sample.label}/{name}"
+        if len(sources[sample.plant]) > 1:
+            name = f"{source}/{name}"
+        return sample if name is sample.plant else replace(sample, plant=normal_name(name))
+
+    return tuple(distinct(sample, source, by_label) for source, by_label, part in scoped for sample in part.samples)

@@ -1,0 +1,103 @@
+"""Writing results without harming what is there, and keeping users' text as text."""
+
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gpucontour.errors import OutputError
+
+# Leading apostrophes are matched too, so that escaping can be undone without doubt.
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@])")
+# Control characters, line separators, marks that reorder text, and bytes of file names that are not text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Raise `OutputError` now, before any work, if `replacing(path)` would fail or would overwrite one of `inputs`."""
+    with _reporting(path):
+        target = _target(path)
+        if target.exists():
+            existing = target.stat()
+            for source in inputs:
+                with suppress(OSError, ValueError):
+                    if os.path.samestat(existing, Path(source).stat()):
+                        raise OutputError(f"cannot write {path}: that would overwrite the input {source}")
+        _create_beside(target).unlink()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield an empty file beside `path`, with the same suffix, that takes its place only if the block succeeds.
+
+    An `OSError` in the block, such as a full disk, becomes an `OutputError`. A link is written through, and a file
+    that is replaced keeps its permissions.
+    """
+    with _reporting(path):
+        target = _target(path)
+        temporary = _create_beside(target)
+        try:
+            permissions = temporary.stat().st_mode
+            if target.exists():
+                shutil.copymode(target, temporary)
+                permissions = target.stat().st_mode
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            # Some writers swap in a private file of their own.
+            if temporary.stat().st_mode != permissions:
+                temporary.chmod(permissions)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def spreadsheet_cell(text: str) -> str:
+    """Text for a CSV cell, with an apostrophe before anything that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_spreadsheet_cell(cell: str) -> str:
+    """The inverse of `spreadsheet_cell`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def terminal_text(text: object) -> str:
+    """One printable line, with backslash escapes for what a terminal would obey or could not encode."""
+    return _UNPRINTABLE.sub(_escape, str(text))
+
+
+def _escape(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return f"\\x{code - 0xDC00:02x}" if 0xDC80 <= code <= 0xDCFF else match[0].encode("unicode_escape").decode()
+
+
+def _target(path: Path) -> Path:
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise OutputError(f"cannot write {path}: it is a folder")
+    if not target.parent.is_dir():
+        raise OutputError(f"cannot write {path}: there is no folder {target.parent}")
+    if target.exists() and not target.is_file():
+        raise OutputError(f"cannot write {path}: it is not an ordinary file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise OutputError(f"cannot write {path}: it is read-only")
+    return target
+
+
+def _create_beside(target: Path) -> Path:
+    # Hidden, so that one left by a killed process is never taken for a result or a sample.
+    temporary = target.with_name(f".partial-{secrets.token_hex(6)}{target.suffix[:16]}")
+    temporary.touch(exist_ok=False)
+    return temporary
+
+
+@contextmanager
+def _reporting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
