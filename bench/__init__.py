@@ -1,0 +1,1 @@
+"""Benchmarks of gpucontour's accuracy and speed against other methods. Not part of the installed package."""
