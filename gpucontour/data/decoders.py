@@ -6,6 +6,7 @@ plane of some TIFFs, and pads a JPEG whose data stop early.
 
 import io
 import logging
+import math
 import re
 import threading
 import warnings
@@ -198,11 +199,16 @@ def _decode_png(file: IO[bytes], image: Image.Image) -> np.ndarray:
 
 def _decode_pnm(file: IO[bytes], image: ImageFile.ImageFile) -> np.ndarray:
     codec, _, offset, arguments = image.tile[0]
-    if not (image.mode == "RGB" and codec == "ppm" and isinstance(arguments, tuple) and arguments[-1] == 65535):
+    # Pillow's "ppm" codec, for binary files whose white is not 255, is a Python loop over samples.
+    if codec != "ppm" or image.mode not in ("L", "I", "RGB") or not isinstance(arguments, tuple):
         return decode_image(image)
+    white, shape = arguments[-1], (image.height, image.width, len(image.getbands()))
+    stored = np.dtype(">u2" if white > 255 else "u1")
     file.seek(offset)
-    samples = np.frombuffer(file.read(image.height * image.width * 6), dtype=">u2")
-    return to_rgb(samples.reshape(image.height, image.width, 3))
+    samples = np.frombuffer(file.read(math.prod(shape) * stored.itemsize), dtype=stored).reshape(shape)
+    if white != 65535:  # That one is also written for data of fewer bits, so `to_rgb` finds their range.
+        samples = np.rint(np.minimum(np.arange(65536) / white, 1) * 255).astype(np.uint8)[samples]
+    return to_rgb(samples)
 
 
 @contextmanager

@@ -85,9 +85,9 @@ def is_picture(path: Path) -> bool:
 
 def refuse_splits(root: Path, folder_names: Iterable[str]) -> None:
     """Stop when a data set holds its own training and test parts, which would be mixed or taken for species."""
-    splits = sorted({name for name in folder_names if name.lower() in _SPLIT_NAMES}, reverse=True)
-    if len({name.lower() for name in splits}) > 1:
-        listed = " and ".join(f"{name}/" for name in splits)
+    splits = {name.lower(): name for name in sorted(folder_names) if name.lower() in _SPLIT_NAMES}
+    if len(splits) > 1:
+        listed = " and ".join(f"{splits[key]}/" for key in sorted(splits, reverse=True))
         raise DataError(f"{root} holds {listed}: name one of them; {EXPECTED_LAYOUT}")
 
 

@@ -30,7 +30,8 @@ def read_manifest(path: Path, *, labelled: bool = True, metadata: bool = True) -
     """
     if path.suffix.lower() in _WORKBOOK_SUFFIXES:
         raise DataError(f"{path}: a manifest is a CSV file; save this workbook as CSV UTF-8")
-    lines = io.StringIO(read_text(path), newline="")
+    text, encoding = read_text(path)
+    lines = io.StringIO(text, newline="")
     header_line, delimiter, header = _find_header(path, lines)
     names = [letters_of(cell) for cell in header]
     for name in COLUMNS:
@@ -39,9 +40,7 @@ def read_manifest(path: Path, *, labelled: bool = True, metadata: bool = True) -
     if labelled and "label" not in names:
         raise DataError(f"{path}, line {header_line}: no column is named 'label' among {', '.join(header)[:200]!r}")
     columns = {name: names.index(name) for name in (COLUMNS if metadata else COLUMNS[:2]) if name in names}
-    width = max(index for index, cell in enumerate(header) if cell.strip()) + 1
-    if "" in names[width:]:
-        width = len(header)
+    width = len(header)
 
     samples, folder = [], path.parent
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -58,9 +57,12 @@ def read_manifest(path: Path, *, labelled: bool = True, metadata: bool = True) -
         raise DataError(f"{path}, line {header_line + rows.line_num}: {cause}") from None
     if not samples:
         raise DataError(f"{path}: lists no pictures")
-    if not any(_exists(sample.path) for sample in samples):
+    if not any(os.path.lexists(sample.path) for sample in samples):
         raise DataError(f"{path}: none of its pictures exists, such as {samples[0].path}; paths start at its folder")
-    return Dataset(tuple(samples), (), "manifest")
+    notes: tuple[str, ...] = ()
+    if encoding == "cp1252" and not text.isascii():
+        notes = (f"{path} is not UTF-8 and was read as Windows-1252; if accents look wrong, save it as CSV UTF-8",)
+    return Dataset(tuple(samples), (), "manifest", notes=notes)
 
 
 def write_manifest(path: Path, samples: Iterable[Sample]) -> None:
@@ -109,11 +111,7 @@ def _locate(folder: Path, text: str) -> Path:
         return folder / text
     slashed = text.replace("\\", "/")
     spellings = (slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed), text)
-    return next((folder / spelling for spelling in spellings if _exists(folder / spelling)), folder / slashed)
-
-
-def _exists(path: Path) -> bool:
-    return os.path.lexists(path)
+    return next((folder / spelling for spelling in spellings if os.path.lexists(folder / spelling)), folder / slashed)
 
 
 def _relative(picture: Path, folder: Path) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from gpucontour.data.decoders import decode_file, decode_image, stored_shape, strict_pillow
-from gpucontour.data.pixels import check_array, check_size, to_rgb
+from gpucontour.data.pixels import array_module, check_array, check_size, to_rgb
 from gpucontour.errors import UnreadablePictureError
 
 PictureSource: TypeAlias = str | os.PathLike | Image.Image | np.ndarray
@@ -44,13 +44,15 @@ def read_picture(source: PictureSource, *, long_side: int | None = None, max_pix
     if isinstance(source, Image.Image):
         with _naming(getattr(source, "filename", "") or "Pillow image"), strict_pillow:
             pixels = _read_image(source, max_pixels)
-    elif isinstance(source, np.ndarray) or hasattr(source, "__cuda_array_interface__"):
+    elif array_module(source) is not None:
         with _naming("array"):
             check_array(source)
             check_size(source.shape[0], source.shape[1], max_pixels)
             pixels = to_rgb(source)
     else:
-        raise UnreadablePictureError(f"a {type(source).__name__} is not a path, a Pillow image or an array")
+        raise UnreadablePictureError(
+            f"a {type(source).__name__} is not a path, a Pillow image, or a NumPy or CuPy array"
+        )
     return Picture(pixels, (pixels.shape[0], pixels.shape[1]))
 
 

@@ -18,6 +18,12 @@ _BRIGHTEST_HIGHLIGHT = 16.0
 _LIGHT = 192
 
 
+def array_module(value: object) -> Any:
+    """NumPy or CuPy for one of their arrays, else None. Whoever holds a CuPy array has imported CuPy already."""
+    modules = (sys.modules.get(name) for name in ("numpy", "cupy"))
+    return next((module for module in modules if module and isinstance(value, module.ndarray)), None)
+
+
 def bands(height: int, width: int) -> Iterator[slice]:
     """Slices of rows, small enough that a float copy of one costs little memory."""
     rows = max(1, _BAND_PIXELS // width)
@@ -47,7 +53,7 @@ def to_rgb(samples: Array, *, premultiplied: bool = False) -> Array:
 
     The result lives where `samples` does, and is `samples` itself when that needs no change.
     """
-    xp = sys.modules["cupy" if hasattr(samples, "__cuda_array_interface__") else "numpy"]
+    xp = array_module(samples)
     if samples.ndim == 2:
         samples = samples[:, :, None]
     height, width, channels = samples.shape

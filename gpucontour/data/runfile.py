@@ -27,7 +27,7 @@ def read_run(path: Path) -> Run:
     """Read a run file. The scores must be numbers, but only the ranks count."""
     run: Run = {}
     taken: dict[str, set[int]] = {}
-    for number, line in enumerate(io.StringIO(read_text(path), newline=None), start=1):
+    for number, line in enumerate(io.StringIO(read_text(path)[0], newline=None), start=1):
         words = line.split()
         if not words:
             continue

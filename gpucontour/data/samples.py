@@ -65,7 +65,7 @@ class Dataset:
 def normal_name(text: str) -> str:
     """A label, plant or author in NFC with single spaces, so that names that look the same are the same."""
     text = text.encode("utf-8", "backslashreplace").decode()  # File names may hold bytes that are not text.
-    return sys.intern(" ".join(unicodedata.normalize("NFC", text).split()))
+    return sys.intern(" ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split()))
 
 
 @lru_cache(maxsize=256)
@@ -85,4 +85,4 @@ def normal_organ(text: str) -> str:
 
 def letters_of(text: str) -> str:
     """A keyword without the case, spaces and punctuation in which its spellings differ."""
-    return "".join(filter(str.isalnum, text)).lower()
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text))).lower()

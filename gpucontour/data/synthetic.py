@@ -62,7 +62,8 @@ def draw_leaf(species: str, seed: int, size: int = 512) -> np.ndarray:
     # Each side is grown by itself, so that no leaf is quite symmetric.
     grow = _palmate_side if form.fingers else _pinnate_side
     stretch, shape = rng.normal(1, 0.09), rng.normal(1, 0.06)
-    margins, side_veins, main_veins = [], [], [np.linspace(0, 0.97, 24) + 0j]
+    margins, main_veins = [], [np.linspace(0, 0.97, 24) + 0j]
+    side_veins: list[np.ndarray] = []
     for sign in (1, -1):
         margin, mains, sides = grow(form, rng, stretch * rng.normal(1, 0.03), shape)
         mirror = np.conj if sign < 0 else np.asarray
@@ -122,7 +123,7 @@ def _pinnate_side(form: _Form, rng: np.random.Generator, stretch: float, shape: 
     veins = []
     for end in margin[np.searchsorted(along, ends)]:
         start = max(0.0, end.real - form.vein_sweep * (0.3 + end.imag / width.max()))
-        veins.append(_curve(start, start + 0.95 * (end - start), 0.1))
+        veins.append(_curve(start, start + 0.95 * (end - start), 0.03 if form.lobe_depth else 0.1))
     return margin, [], veins
 
 
@@ -205,7 +206,7 @@ def _paint(
     sheet = enlarged((paper + clouds(3, 2)) * (1 - rng.uniform(0.04, 0.14) * shadow))
     stroke(sheet, [stalk], pale * np.array([0.95, 0.8, 0.7]), 4)
     cover = cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB)
-    picture = cv2.add(cv2.multiply(blade, cover, scale=1 / 255), cv2.multiply(sheet, ~cover, scale=1 / 255))
+    picture = cv2.add(cv2.multiply(blade, cover, scale=1 / 255), cv2.multiply(sheet, 255 - cover, scale=1 / 255))
 
     grain = cv2.cvtColor(rng.integers(0, 256, (size, size), dtype=np.uint8), cv2.COLOR_GRAY2RGB)
     strength = rng.uniform(0.015, 0.04)

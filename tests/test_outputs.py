@@ -1,0 +1,87 @@
+import errno
+import os
+import sys
+
+import pytest
+
+from gpucontour.errors import OutputError
+from gpucontour.outputs import check_destination, from_spreadsheet_cell, replacing, spreadsheet_cell, terminal_text
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links and permissions")
+
+
+@pytest.fixture
+def old(tmp_path):
+    (tmp_path / "old.csv").write_text("old")
+    return tmp_path / "old.csv"
+
+
+def test_destinations_are_checked_without_a_trace(tmp_path, old):
+    check_destination(tmp_path / "new.csv", [old])
+    check_destination(old, [tmp_path / "gone.jpg"])
+    assert list(tmp_path.iterdir()) == [old]
+    for path, cause in ((tmp_path, "is a folder"), (tmp_path / "no/new.csv", "no folder"), (old, "the input")):
+        with pytest.raises(OutputError, match=cause):
+            check_destination(path, [old])
+
+
+@posix_only
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_an_input_is_known_through_a_link(tmp_path, old, link):
+    link(old, tmp_path / "link")
+    with pytest.raises(OutputError, match="the input"):
+        check_destination(tmp_path / "link", [old])
+
+
+@posix_only
+def test_a_folder_without_permission(tmp_path):
+    (tmp_path / "locked").mkdir(0o500)
+    if os.access(tmp_path / "locked", os.W_OK):
+        pytest.skip("this user may write anywhere")
+    with pytest.raises(OutputError, match="Permission denied"):
+        check_destination(tmp_path / "locked/new.csv", [])
+
+
+def test_the_file_changes_only_at_the_end(old):
+    with replacing(old) as temporary:
+        temporary.write_text("new")
+        assert (old.read_text(), temporary.suffix) == ("old", ".csv")
+    assert (old.read_text(), list(old.parent.iterdir())) == ("new", [old])
+
+
+@pytest.mark.parametrize(
+    ("failure", "seen"),
+    [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space left on device"), OutputError)],
+)
+def test_a_failure_leaves_the_previous_file(old, failure, seen):
+    with pytest.raises(seen), replacing(old) as temporary:
+        temporary.write_text("half")
+        raise failure
+    assert (old.read_text(), list(old.parent.iterdir())) == ("old", [old])
+
+
+@posix_only
+def test_permissions_and_links_are_kept(tmp_path, old):
+    usual = old.stat().st_mode
+    old.chmod(0o600)
+    (tmp_path / "link").symlink_to(old)
+    for name in ("link", "new"):
+        with replacing(tmp_path / name) as temporary:
+            temporary.write_text("new")
+    assert (old.read_text(), old.stat().st_mode & 0o777) == ("new", 0o600)
+    assert (tmp_path / "new").stat().st_mode == usual
+
+
+@pytest.mark.parametrize("text", ["=A1", "+1", "-x", "@x", "\tx", " =A1", "'=A1"])
+def test_formulas_become_text(text):
+    assert spreadsheet_cell(text) == f"'{text}"
+    assert from_spreadsheet_cell(spreadsheet_cell(text)) == text
+
+
+@pytest.mark.parametrize("text", ["", "Acer", "'Aurea'", "a=b", "007"])
+def test_other_cells_are_unchanged(text):
+    assert spreadsheet_cell(text) == text == from_spreadsheet_cell(text)
+
+
+def test_terminal_text():
+    assert terminal_text("é楓\x1b[2J\n\u202e\udce9") == "é楓\\x1b[2J\\n\\u202e\\xe9"
