@@ -1,0 +1,1 @@
+"""The primitives' protocol, its two forms, and the switch between them."""

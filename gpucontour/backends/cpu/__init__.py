@@ -1,0 +1,128 @@
+"""The CPU backend: NumPy arrays, with the loops compiled by Numba."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy import complex64, float32, int32
+
+from gpucontour.backends.cpu import chains, contours, lookups, pyramid
+from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling
+
+
+def _xy(position: np.ndarray) -> np.ndarray:
+    return position.view(float32).reshape(-1, 2)
+
+
+def _tile(levels: Pyramid, plane: Plane, index: int) -> np.ndarray:
+    first, height, width = levels.tiles[index].tolist()
+    return levels.planes[plane, first : first + height * width].reshape(height, width)
+
+
+def _joined(parts: list[tuple[int, np.ndarray, np.ndarray]]) -> Chains:
+    """Chains from each tile's index, rows of (x, y, ..., contrast) and followers."""
+    tiles, rows, followers = zip(*parts, strict=True)
+    return Chains(
+        position=np.concatenate([part[:, :2].view(complex64)[:, 0] for part in rows]),
+        contrast=np.concatenate([part[:, -1] for part in rows]),
+        tile=np.repeat(np.array(tiles, int32), [len(part) for part in rows]),
+        follower=np.concatenate(followers),
+    )
+
+
+class CpuBackend:
+    """See ``Backend`` for what each primitive computes."""
+
+    name = "cpu"
+    xp = np
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return np.asarray(array)
+
+    def upload(self, pictures: Sequence[Array]) -> list[np.ndarray]:
+        on_host = (pixels if isinstance(pixels, np.ndarray) else pixels.get() for pixels in pictures)
+        uploaded = [np.ascontiguousarray(pixels).reshape(len(pixels), -1) for pixels in on_host]
+        for rows in uploaded:
+            rows.flags.writeable = False  # one compiled form serves arrays of both kinds
+        return uploaded
+
+    def pyramid(
+        self, uploaded: Any, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
+    ) -> Pyramid:
+        planes = np.empty((len(Plane), int(tiles[:, 1] @ tiles[:, 2])), float32)
+        result = Pyramid(planes, tiles, len(tiles) // len(resampling.sources))
+        for index in range(len(tiles)):
+            at, level = divmod(index, result.levels)
+            if level:
+                pyramid.halve(planes, tiles[index - 1], tiles[index], dither)
+            else:
+                box, colours, sheet = resampling.boxes[at], resampling.colours[at], resampling.sheets[at]
+                pyramid.resample(uploaded[resampling.sources[at]], box, colours, sheet, dither, tiles[index], planes)
+            luma, smooth, gradient = (
+                _tile(result, plane, index) for plane in (Plane.LUMA, Plane.SMOOTH, Plane.GRADIENT)
+            )
+            pyramid.gradients(luma, gaussian, smooth, gradient)
+        return result
+
+    def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
+        room = int((pyramid.tiles[:, 1] * pyramid.tiles[:, 2]).max())
+        points, pixels = np.empty((room, 5), float32), np.empty(room, int32)
+        parts, base = [], 0
+        for index in range(len(pyramid.tiles)):
+            smooth, gradient = _tile(pyramid, Plane.SMOOTH, index), _tile(pyramid, Plane.GRADIENT, index)
+            count = chains.maxima(smooth, gradient, float32(thresholds[index]), points, pixels)
+            follower = np.empty(count, int32)
+            chains.link(points, pixels[:count], smooth.shape[1], float32(min_alignment), base, follower)
+            parts.append((index, points[:count].copy(), follower))
+            base += count
+        return _joined(parts)
+
+    def isolines(self, pyramid: Pyramid, height: float) -> Chains:
+        room = 2 * int((pyramid.tiles[:, 1] * pyramid.tiles[:, 2]).max())
+        points, follower = np.empty((room, 3), float32), np.empty(room, int32)
+        parts, base = [], 0
+        for index in range(0, len(pyramid.tiles), pyramid.levels):
+            count = chains.crossings(_tile(pyramid, Plane.FIGURE, index), float32(height), base, points, follower)
+            parts.append((index, points[:count].copy(), follower[:count].copy()))
+            base += count
+        return _joined(parts)
+
+    def trace(self, chains: Chains, min_length: float, min_peaks: Array) -> Contours:
+        xy, contrast = _xy(chains.position), chains.contrast
+        path, walked, kept = contours.order(xy, contrast, chains.tile, chains.follower, float32(min_length), min_peaks)
+        kept = kept[np.argsort(kept[:, 0])]
+        counts = kept[:, 4] + 1 - kept[:, 3]
+        offsets = np.zeros(len(kept) + 1, int32)
+        np.cumsum(counts, out=offsets[1:])
+        position, even_contrast = np.empty(offsets[-1], complex64), np.empty(offsets[-1], float32)
+        contours.space_evenly(xy, contrast, path, walked, kept, offsets, _xy(position), even_contrast)
+        owner = np.repeat(np.arange(len(kept), dtype=int32), counts)
+        return Contours(position, even_contrast, owner, offsets, kept[:, 3] == 1, chains.tile[kept[:, 0]])
+
+    def amplitudes(self, lines: Contours, half_windows: np.ndarray, probes: np.ndarray) -> tuple[Array, Array]:
+        left, right = np.full((2, len(half_windows), len(lines.position)), -1, float32)
+        if len(lines.closed):
+            contours.amplitudes(_xy(lines.position), lines.offsets, lines.closed, half_windows, probes, left, right)
+        return left, right
+
+    def walk(self, lines: Contours, point: Array, stride: Array, offsets: np.ndarray) -> Array:
+        reached = np.empty((len(offsets), len(point)), int32)
+        lookups.walk(lines.contour, lines.offsets, lines.closed, point, stride, offsets, reached)
+        return reached
+
+    def sample(
+        self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
+    ) -> Array:
+        values = np.empty((len(offsets), len(tile)), float32)
+        lookups.sample(pyramid.planes, pyramid.tiles, tile, origin, step, offsets, planes, values)
+        return values
+
+    def partners(self, middle: Array, length: Array, group: Array, count: int, mismatch: float) -> Array:
+        nearest = np.full((*middle.shape, count), -1, int32)
+        lookups.partners(middle, length, group, float32(mismatch), nearest)
+        return nearest
+
+    def principal_axes(self, samples: Array, count: int) -> Array:
+        from sklearn.decomposition import PCA
+
+        return PCA(count, svd_solver="randomized", iterated_power=1, random_state=0).fit(samples).components_

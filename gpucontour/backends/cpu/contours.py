@@ -1,0 +1,144 @@
+"""Ordering chains into contours, and the windowed amplitude along them."""
+
+import numpy as np
+from numpy import float32, int32, uint8, uint32
+
+from gpucontour.backends.cpu.compiler import compiled
+
+
+@compiled
+def order(
+    xy: np.ndarray,
+    contrast: np.ndarray,
+    tile: np.ndarray,
+    follower: np.ndarray,
+    min_length: float,
+    min_peaks: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Walk every chain.
+
+    Returns the points in walking order, the distance walked to each, and a row for each chain that is kept: its
+    first point, the span that it takes in that order, whether it is closed, and its number of even steps. A closed
+    chain ends on its first point again.
+    """
+    count = follower.size
+    followed = np.zeros(count + 1, uint8)
+    for point in range(count):
+        followed[uint32(follower[point] + 1)] = 1
+    seen = np.zeros(count, uint8)
+    path, walked = np.empty(count + count // 2 + 2, uint32), np.empty(count + count // 2 + 2, float32)
+    kept = np.empty((count // 2 + 1, 5), int32)
+    used = chains = 0
+    # Open chains first: what is then unseen lies on a loop, and is met at the loop's earliest point.
+    for closed in range(2):
+        for head in range(count):
+            if seen[head] if closed else followed[head + 1]:
+                continue
+            point, end, length, peak = uint32(head), used + 1, float32(0), contrast[head]
+            path[used], walked[used], seen[head] = head, 0, 1
+            while follower[point] >= 0:
+                ahead = uint32(follower[point])
+                dx, dy = xy[ahead, 0] - xy[point, 0], xy[ahead, 1] - xy[point, 1]
+                length += np.sqrt(dx * dx + dy * dy)
+                peak = max(peak, contrast[ahead])
+                path[uint32(end)], walked[uint32(end)], seen[ahead] = ahead, length, 1
+                point, end = ahead, end + 1
+                if ahead == head:
+                    break
+            if length >= min_length and peak >= min_peaks[tile[head]]:
+                row = kept[chains]
+                row[0], row[1], row[2], row[3], row[4] = head, used, end, closed, int(length + float32(0.5))
+                used, chains = end, chains + 1
+    return path, walked, kept[:chains]
+
+
+@compiled
+def space_evenly(
+    xy: np.ndarray,
+    contrast: np.ndarray,
+    path: np.ndarray,
+    walked: np.ndarray,
+    kept: np.ndarray,
+    offsets: np.ndarray,
+    even_xy: np.ndarray,
+    even_contrast: np.ndarray,
+) -> None:
+    """Interpolate each chain that ``order`` kept at equal steps of its length."""
+    for chain in range(len(kept)):
+        at, last = uint32(kept[chain, 1]), uint32(kept[chain, 2] - 1)
+        step = walked[last] / float32(kept[chain, 4])
+        for index in range(offsets[chain + 1] - offsets[chain]):
+            distance = float32(index) * step
+            while at + uint32(1) < last and walked[at + uint32(1)] < distance:
+                at += uint32(1)
+            share = (distance - walked[at]) / max(walked[at + uint32(1)] - walked[at], float32(1e-6))
+            share = min(share, float32(1))
+            start, end, out = path[at], path[at + uint32(1)], uint32(offsets[chain] + index)
+            even_xy[out, 0] = xy[start, 0] + share * (xy[end, 0] - xy[start, 0])
+            even_xy[out, 1] = xy[start, 1] + share * (xy[end, 1] - xy[start, 1])
+            even_contrast[out] = contrast[start] + share * (contrast[end] - contrast[start])
+
+
+@compiled
+def amplitudes(
+    xy: np.ndarray,
+    offsets: np.ndarray,
+    closed: np.ndarray,
+    half_windows: np.ndarray,
+    probes: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+) -> None:
+    """Fill ``left`` and ``right`` where a window fits.
+
+    For each window size, the contours that it fits are laid end to end, closed ones with their wrapped ends, so
+    that one long vectorised loop measures them all. Windows that straddle two contours are discarded.
+    """
+    room = 4096 + 2 * int(np.max(offsets[1:] - offsets[:-1]))
+    xs, ys = np.zeros(room, float32), np.zeros(room, float32)
+    highs, lows = np.empty(room, float32), np.empty(room, float32)
+    placed = np.empty((room, 3), int32)
+    for window in range(half_windows.size):
+        half = int(half_windows[window])
+        contour = 0
+        while contour < closed.size:
+            used = waiting = 0
+            while contour < closed.size and used < 2048:
+                first, count = offsets[contour], offsets[contour + 1] - offsets[contour]
+                wrap = half if closed[contour] else 0
+                if count > 2 * (half + wrap):
+                    for index in range(wrap):
+                        before, after = first + count - wrap + index, used + wrap + count + index
+                        xs[used + index], ys[used + index] = xy[before, 0], xy[before, 1]
+                        xs[after], ys[after] = xy[first + index, 0], xy[first + index, 1]
+                    for index in range(count):
+                        source, target = uint32(first + index), uint32(used + wrap + index)
+                        xs[target], ys[target] = xy[source, 0], xy[source, 1]
+                    placed[waiting, 0], placed[waiting, 1] = used, first + half - wrap
+                    placed[waiting, 2] = count + 2 * (wrap - half)
+                    used, waiting = used + count + 2 * wrap, waiting + 1
+                contour += 1
+            _measure(xs[:used], ys[:used], half, probes[window], highs, lows)
+            for row in range(waiting):
+                for index in range(placed[row, 2]):
+                    source, target = uint32(placed[row, 0] + index), uint32(placed[row, 1] + index)
+                    left[window, target], right[window, target] = lows[source], highs[source]
+
+
+@compiled
+def _measure(
+    xs: np.ndarray, ys: np.ndarray, half: int, probes: np.ndarray, highs: np.ndarray, lows: np.ndarray
+) -> None:
+    count = max(xs.size - 2 * half, 0)
+    end_xs, end_ys = xs[2 * half :], ys[2 * half :]
+    for at in range(count):
+        highs[at] = lows[at] = 0
+    for probe in probes:
+        probe_xs, probe_ys = xs[half + probe :], ys[half + probe :]
+        for at in range(count):
+            cross = (end_xs[at] - xs[at]) * (probe_ys[at] - ys[at]) - (end_ys[at] - ys[at]) * (probe_xs[at] - xs[at])
+            highs[at], lows[at] = max(highs[at], cross), max(lows[at], -cross)
+    for at in range(count):
+        dx, dy = end_xs[at] - xs[at], end_ys[at] - ys[at]
+        chord = max(np.sqrt(dx * dx + dy * dy), float32(1e-6))
+        highs[at], lows[at] = highs[at] / chord, lows[at] / chord

@@ -1,0 +1,1 @@
+"""Pictures to contours, the local/global space, segments, pairs and points."""

@@ -1,0 +1,76 @@
+"""Pictures brought to one size: a plant on a sheet by its own size, any other picture by its area."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpucontour.backends.protocol import Array, Backend
+from gpucontour.data.pictures import Picture
+from gpucontour.describe.frame import find_frames
+from gpucontour.describe.pyramid import build_pyramid
+from gpucontour.describe.records import Canvas, Pose
+from gpucontour.settings import Settings
+
+# A sheet's own colour, with its shadows and specks, fades to white between these values of FIGURE.
+FADE_FROM, FADE_TO = 0.45, 0.15
+# A plant with more luma than this is set against black.
+LIGHT_PLANT = 180
+# A canvas's long side is at most this many times the size that the settings name.
+LONGEST = 1.6
+
+
+def _clipped(place: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    return np.clip(place.real, 0, extent.real) + 1j * np.clip(place.imag, 0, extent.imag)
+
+
+def _long_side(box: np.ndarray) -> np.ndarray:
+    return np.maximum(box.real, box.imag)
+
+
+def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Settings) -> Canvas:
+    """Frame, resize and build the pyramid of each picture."""
+    uploaded = backend.upload([picture.pixels for picture in pictures])
+    extent = np.array([complex(picture.pixels.shape[1], picture.pixels.shape[0]) for picture in pictures])
+    frames = find_frames(backend, uploaded, extent)
+    cropped = frames.on_sheet & settings.crop
+    corner = np.where(cropped, _clipped(frames.low, extent), 0)
+    box = np.where(cropped, _clipped(frames.high, extent), extent) - corner
+    # The radius, unlike the box, stays the same when a leaf is turned.
+    span = np.where(cropped, 3 * frames.radius, np.sqrt(extent.real * extent.imag))
+    step = np.maximum(span, _long_side(box) / LONGEST) / np.where(cropped, settings.plant_size, settings.scene_size)
+    shapes = np.maximum(np.column_stack([box.imag, box.real]) // step[:, None], 1).astype(np.int64)
+
+    sheets = np.zeros((len(pictures), 5))
+    sheets[:, 0] = 255 * (frames.plant[:, 0] < LIGHT_PLANT)
+    sheets[cropped, 3:] = np.array([FADE_FROM, -1]) / (FADE_FROM - FADE_TO)
+    pyramid = build_pyramid(
+        backend,
+        uploaded,
+        np.arange(len(pictures)),
+        corner,
+        step * (1 + 1j),
+        shapes,
+        levels=settings.levels,
+        figure=frames.figure,
+        sheets=sheets,
+    )
+
+    def column(values: np.ndarray, dtype: type) -> Array:
+        return backend.xp.asarray(values.astype(dtype)[:, None])
+
+    fence = frames.fence * cropped[:, None, None]
+    fence[..., 2] += fence[..., 0] * corner.real[:, None] + fence[..., 1] * corner.imag[:, None]
+    fence[..., 2] /= step[:, None]
+    centre = column((frames.centre - corner) / step, np.complex64)
+    reduction = np.array([max(picture.full_shape) for picture in pictures]) / _long_side(extent)
+    return Canvas(
+        backend=backend,
+        pyramid=pyramid,
+        pose=Pose(centre, column(frames.axis, np.complex64), column(frames.radius / step, np.float32)),
+        slimness=column(frames.slimness, np.float32),
+        skew=column(frames.skew, np.float32),
+        on_sheet=column(cropped, bool),
+        fence=backend.xp.asarray(fence.astype(np.float32)),
+        origin=corner * reduction,
+        scale=step * reduction,
+    )

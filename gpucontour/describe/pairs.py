@@ -1,0 +1,153 @@
+"""Symmetric pairs of segments, and their parameters."""
+
+from typing import Any
+
+import numpy as np
+
+from gpucontour.backends.protocol import Array
+from gpucontour.describe.appearance import LOOKS, colour_and_texture
+from gpucontour.describe.geometry import TINY, placement, probe, soft_root, unit
+from gpucontour.describe.records import Canvas, Pairs, Segments
+
+# Of each segment's nearest segments of like length, the most symmetric are kept.
+CANDIDATES, KEPT = 6, 2
+LENGTH_MISMATCH = 4.0
+MIN_SYMMETRY = 0.5
+# Where the space between the two middles is sampled, as shares of the way across.
+BETWEEN = (0.25, 0.5, 0.75)
+
+
+def _at(array: Array, flat_slots: Array) -> Array:
+    """Look (..., pictures, slots) up by ``picture * slots + slot``."""
+    return array.reshape(*array.shape[:-2], -1).take(flat_slots, axis=-1)
+
+
+def _facing(xp: Any, own: Array, other: Array) -> tuple[Array, Array, Array]:
+    """Both segments' start, middle and end in the pair's own axes, and the gap between their middles.
+
+    The real axis is the mid axis, from the first middle to the second, and the imaginary axis is the symmetric axis
+    halfway between them. The second segment is mirrored onto the first, with its ends in the first's order.
+    """
+    gap = other[1] - own[1]
+    turn, centre = unit(xp, gap).conj(), (own[1] + other[1]) * 0.5
+    own, other = (own - centre) * turn, -((other - centre) * turn).conj()
+    reverse = ((own[2] - own[0]) * (other[2] - other[0]).conj()).real < 0
+    return own, xp.where(reverse, other[::-1], other), gap
+
+
+def _symmetries(xp: Any, own: Array, other: Array) -> tuple[Array, Array]:
+    """Bilateral symmetry, 1 at best, about the symmetric axis and about the mid axis."""
+    size = xp.abs(own[2] - own[0]) + xp.abs(other[2] - other[0]) + TINY
+    across = xp.abs(own[0] - other[0]) + xp.abs(own[2] - other[2])
+    along = xp.abs(own[0] - own[2].conj()) + xp.abs(other[0] - other[2].conj())
+    return xp.maximum(1 - across / size, 0), xp.maximum(1 - along / size, 0)
+
+
+def _select(canvas: Canvas, segments: Segments, leading: int) -> tuple[Array, Array]:
+    """The members (2, pictures, leading * KEPT) of the best pairs, as flat slots, and which of them are real."""
+    xp = canvas.backend.xp
+    pictures, slots = segments.weight.shape
+    length = xp.abs(segments.ends[2] - segments.ends[1]) + xp.abs(segments.ends[1] - segments.ends[0]) + 1
+    group = xp.where(segments.weight > 0, segments.tile, -1).astype(np.int32)
+    strongest = (xp.ascontiguousarray(array[:, :leading]) for array in (segments.ends[1], length, group))
+    nearest = canvas.backend.partners(*strongest, CANDIDATES, LENGTH_MISMATCH)
+    base = xp.arange(pictures)[:, None, None] * slots
+    first, second = base + xp.arange(leading)[:, None], base + xp.maximum(nearest, 0)
+
+    own, other, gap = _facing(xp, _at(segments.ends, first), _at(segments.ends, second))
+    symmetry = xp.maximum(*_symmetries(xp, own, other))
+    # A tooth is no partner for the lobe that carries it.
+    contour, shorter = segments.lines.contour[segments.middle], xp.minimum(_at(length, first), _at(length, second))
+    nested = (_at(contour, first) == _at(contour, second)) & (
+        xp.abs(_at(segments.middle, first) - _at(segments.middle, second))
+        < xp.maximum(_at(segments.reach, first), _at(segments.reach, second))
+    )
+    valid = (nearest >= 0) & ~nested & (symmetry > MIN_SYMMETRY) & (xp.abs(gap) > 0.01 * shorter)
+    # Whole-number scores, with the nearer candidate winning a tie, sort alike on every backend.
+    score = (symmetry * 64).astype(np.int32) * valid * CANDIDATES + xp.arange(CANDIDATES - 1, -1, -1)
+    best = xp.argsort(-score, axis=2)[..., :KEPT]
+    second, valid = xp.take_along_axis(second, best, axis=2), xp.take_along_axis(valid, best, axis=2)
+
+    chosen = xp.where(valid, second, -1).reshape(-1, KEPT)
+    chosen_back = (chosen[second - base + base // slots * leading] == first[..., None]).any(axis=3)
+    valid &= ~(chosen_back & (second < first))
+    first = xp.broadcast_to(first, second.shape)
+    swap = _at(length, second) > _at(length, first)
+    members = xp.stack([xp.where(swap, second, first), xp.where(swap, first, second)])
+    return members.reshape(2, pictures, -1), valid.reshape(pictures, -1)
+
+
+def _geometry(xp: Any, own: Array, other: Array, gap: Array) -> dict[str, Array]:
+    chords = xp.stack([own[2] - own[0], other[2] - other[0]])
+    spans = xp.abs(chords) + 1
+    size = spans.mean(axis=0)
+    # Each middle's bulge away from the other segment, as a share of its chord.
+    bulges = -xp.stack([(ends[1] - (ends[0] + ends[2]) * 0.5).real for ends in (own, other)]) / spans
+    outward, inward = (xp.tanh(10 * xp.maximum(sign * bulges, 0)) for sign in (1, -1))
+    widths = xp.abs(own[::2] + other[::2].conj())
+    near, far, mid = widths.min(axis=0), widths.max(axis=0), xp.abs(gap)
+    opening = (far - near) / (far + near + TINY)
+    directions = unit(xp, chords)
+    relative = directions[0] * -directions[1]
+    straight = (1 - outward - inward).prod(axis=0)
+    abreast = xp.abs(directions.imag).prod(axis=0)
+    across, along = _symmetries(xp, own, other)
+    return {
+        "closure": outward.prod(axis=0),
+        "hyperbola": inward.prod(axis=0),
+        "ribbon": straight * abreast * (1 - opening),
+        "corner": straight * opening,
+        "nesting": outward[0] * inward[1] + inward[0] * outward[1],
+        "axis_symmetry": across,
+        "mid_symmetry": along,
+        "near_distance": xp.log2(near + 1),
+        "far_distance": xp.log2(far + 1),
+        "mid_distance": xp.log2(mid + 1),
+        "elongation": xp.log2(size / (mid + 1)),
+        "opening": opening,
+        "swelling": (2 * mid - near - far) / (2 * mid + near + far + TINY),
+        "angle": xp.arctan2(xp.abs(relative.imag), xp.abs(relative.real)) * (180 / np.pi),
+        "abreast": abreast,
+        "length": xp.log2(size),
+        "length_ratio": spans.min(axis=0) / spans.max(axis=0),
+        "bulge": soft_root(xp, bulges.mean(axis=0), 0.02),
+    }
+
+
+def _appearance(canvas: Canvas, segments: Segments, members: Array) -> dict[str, Array]:
+    xp = canvas.backend.xp
+    start, end = segments.lines.position[_at(segments.middle, members)]
+    probes = [(share, plane) for share in BETWEEN for plane in LOOKS]
+    samples = probe(canvas, _at(segments.tile, members[0]), start, end - start, probes)
+    samples = samples.reshape(len(BETWEEN), len(LOOKS), *start.shape).swapaxes(0, 1)
+    return colour_and_texture(xp, "between", samples)
+
+
+def describe_pairs(canvas: Canvas, segments: Segments, leading: int, appearance: bool) -> Pairs:
+    """Pair the ``leading`` strongest segments of each picture, each within its own level, and measure the pairs."""
+    xp = canvas.backend.xp
+    slots = segments.weight.shape[1]
+    members, valid = _select(canvas, segments, min(leading, slots))
+    first, second = _at(segments.ends, members[0]), _at(segments.ends, members[1])
+    own, other, gap = _facing(xp, first, second)
+    geometry = _geometry(xp, own, other, gap)
+    across = unit(xp, gap)
+    # Negative where a segment has its darker side toward its partner.
+    sides = xp.stack([((first[2] - first[0]) * across.conj()).imag, ((second[0] - second[2]) * across.conj()).imag])
+    values = {
+        **geometry,
+        "level": _at(segments.values["level"], members[0]),
+        "orientation": xp.angle(-(across.conj() ** 2)) % (2 * np.pi) * (90 / np.pi),
+        "darker_inside": -xp.tanh(sides).mean(axis=0),
+        **placement(xp, segments.pose, (first[1] + second[1]) * 0.5, 1j * across),
+    }
+    inherited = ["bendness", "edginess", "alternation"]
+    if appearance:
+        values |= _appearance(canvas, segments, members)
+        inherited += ["contrast", "fuzziness"]
+    for name in inherited:
+        both = _at(segments.values[name], members)
+        values[name], values[f"{name}_difference"] = both.mean(axis=0), xp.abs(both[0] - both[1])
+    symmetry = xp.maximum(geometry["axis_symmetry"], geometry["mid_symmetry"])
+    weight = _at(segments.weight, members).min(axis=0) * (symmetry - MIN_SYMMETRY) * valid
+    return Pairs(values, xp.abs(weight), members % slots)

@@ -1,0 +1,115 @@
+"""Each picture's strongest segments, and their parameters."""
+
+from typing import Any
+
+import numpy as np
+
+from gpucontour.backends.protocol import Array, Contours, Plane
+from gpucontour.describe.appearance import LOOKS, colour_and_texture, mean_and_deviation
+from gpucontour.describe.geometry import TINY, fenced_in, on_canvas, placement, probe, soft_root, strongest, unit, walk
+from gpucontour.describe.records import Canvas, Pose, Segments
+from gpucontour.describe.space import HALF_WINDOWS, OCTAVE, Runs, Space
+
+STATIONS = (-1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1)
+# How far to the side of a contour its surroundings are sampled, in pixels of its level.
+SIDE = 3
+AMPLITUDE_WINDOWS = (0, 2, 4, 6, 8)
+
+
+def _shape(xp: Any, space: Space, stations: Array, window: Array, path: Array, length: Array) -> dict[str, Array]:
+    """Parameters that need only the segment itself. ``path`` holds its stations in the pixels of its level."""
+    middle = stations[4]
+    chord = path[-1] - path[0]
+    # With the chord along the real axis, the imaginary part is the bulge to the left.
+    upright = ((path - path[0]) * unit(xp, chord).conj()).conj()
+    bulge, span = upright.imag, upright.real[-1]
+    amplitude = xp.abs(bulge).max(axis=0)
+    own, half = (xp.maximum(space.left[row, middle], space.right[row, middle]) for row in (window, window - OCTAVE))
+    fine = xp.maximum(window - 2 * OCTAVE, 0)
+    lefts, rights = (xp.maximum(side[fine, stations], 0).mean(axis=0) for side in (space.left, space.right))
+    steps = unit(xp, path[1:] - path[:-1])
+    turns = xp.angle(steps[:-1] * steps[1:].conj())
+    values = {
+        "bendness": xp.sqrt(amplitude / length),
+        "convexity": soft_root(xp, bulge[4] / length, 0.01),
+        "curvature": xp.sqrt(8 * amplitude) / length,
+        "straightness": span / length,
+        # Halving the window quarters an arc's amplitude, but only halves a corner's.
+        "edginess": xp.clip((4 * half - own) / (own + 0.2), 0, 1.5),
+        "alternation": 2 * xp.minimum(lefts, rights) / (lefts + rights + 0.1),
+        "roughness": xp.sqrt((lefts + rights) / xp.asarray(HALF_WINDOWS.astype(np.float32))[fine]),
+        "symmetry": 1 - xp.abs(bulge[:4] - bulge[:4:-1]).mean(axis=0) / (amplitude + 0.5),
+        "fullness": xp.abs(bulge[1:-1]).mean(axis=0) / (amplitude + 0.1),
+        "turning": xp.abs(turns.sum(axis=0)),
+        "sharpest_turn": xp.abs(turns).max(axis=0),
+        "end_turn": soft_root(xp, -(turns[0] + turns[-1]), 0.1),
+    }
+    for row in AMPLITUDE_WINDOWS:
+        signed = (space.left[row, middle] - space.right[row, middle]) / int(HALF_WINDOWS[row])
+        values[f"amplitude_{HALF_WINDOWS[row]}"] = soft_root(xp, signed, 0.02)
+    return values
+
+
+def _own_pose(xp: Any, place: Array, weight: Array) -> Pose:
+    """The centre, main axis and spread of the segments themselves."""
+    share = weight / (weight.sum(axis=1, keepdims=True) + TINY)
+    centre = (share * place).sum(axis=1, keepdims=True)
+    offset = place - centre
+    axis = xp.exp(0.5j * xp.angle((share * offset * offset).sum(axis=1, keepdims=True)))
+    return Pose(centre, axis, xp.sqrt((share * xp.square(xp.abs(offset))).sum(axis=1, keepdims=True)) + 1)
+
+
+def _appearance(canvas: Canvas, tile: Array, path: Array, contrast: Array) -> dict[str, Array]:
+    xp = canvas.backend.xp
+    sides = {"left": -1j * SIDE, "contour": 0, "right": 1j * SIDE}
+    probes = [(offset, plane) for offset in sides.values() for plane in LOOKS]
+    samples = probe(canvas, tile, path[1::2], unit(xp, path[2::2] - path[:-1:2]), probes)
+    left, on, right = samples.reshape(len(sides), len(LOOKS), *samples.shape[1:])
+    mean, deviation = mean_and_deviation(xp, contrast)
+    step = (left[:3] - right[:3]).mean(axis=1)
+    values = {
+        "contrast": xp.log1p(mean),
+        "contrast_deviation": deviation / (mean + TINY),
+        # The step from side to side over the steepest slope: the width of the edge, or near 0 for a thin line.
+        "fuzziness": xp.clip(8 * step[0] / (on[LOOKS.index(Plane.GRADIENT)].mean(axis=0) + 1), -2, 8),
+        "red_step": soft_root(xp, step[1], 2),
+        "yellow_step": soft_root(xp, step[2], 2),
+    }
+    for side, looks in zip(sides, (left, on, right), strict=True):
+        values |= colour_and_texture(xp, side, looks)
+    return values
+
+
+def describe_segments(
+    canvas: Canvas, lines: Contours, space: Space, runs: Runs, slots: int, appearance: bool
+) -> Segments:
+    """Keep the ``slots`` runs of each picture that have the most length and contrast, and measure them."""
+    backend, levels = canvas.backend, canvas.pyramid.levels
+    xp = backend.xp
+    run_tile = lines.tile[lines.contour[runs.middle]]
+    chosen, filled = strongest(xp, run_tile // levels, runs.strength, len(canvas), slots)
+    middle, reach, window, tile = runs.middle[chosen], runs.reach[chosen], runs.window[chosen], run_tile[chosen]
+
+    stations = walk(backend, lines, middle, reach, STATIONS)
+    path, contrast, level = lines.position[stations], lines.contrast[stations], tile % levels
+    ends = on_canvas(path[::4], level)
+    length = 2 * reach
+    weight = length * xp.sqrt(contrast.mean(axis=0)) * (filled & fenced_in(xp, canvas.fence, ends[1]))
+    pose = _own_pose(xp, ends[1], weight)
+    direction = unit(xp, ends[2] - ends[0])
+    contour = lines.contour[middle]
+    canvas_length = length * (1 << level).astype(np.float32)
+    values = {
+        "level": level.astype(np.float32),
+        "orientation": xp.angle(direction.conj() ** 2) % (2 * np.pi) * (90 / np.pi),
+        "length": xp.log2(canvas_length),
+        "relative_length": xp.log2(canvas_length / pose.radius),
+        "window": xp.asarray(np.log2(HALF_WINDOWS, dtype=np.float32))[window],
+        "contour_length": xp.log2((lines.offsets[contour + 1] - lines.offsets[contour]).astype(np.float32)),
+        "facing": (1j * direction * unit(xp, pose.centre - ends[1]).conj()).real,
+        **_shape(xp, space, stations, window, path, length),
+        **placement(xp, pose, ends[1], direction),
+    }
+    if appearance:
+        values |= _appearance(canvas, tile, path, contrast)
+    return Segments(values, weight, lines, middle, reach, ends, tile, pose)

@@ -1,0 +1,61 @@
+"""The description of a batch of pictures, step by step."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from gpucontour.backends.protocol import Array, Backend, Contours
+from gpucontour.data.pictures import Picture
+from gpucontour.describe.canvas import make_canvas
+from gpucontour.describe.contours import canny_contours, figure_contours
+from gpucontour.describe.pairs import describe_pairs
+from gpucontour.describe.parameters import PARAMETERS
+from gpucontour.describe.points import describe_points
+from gpucontour.describe.records import Canvas, Table
+from gpucontour.describe.segments import describe_segments
+from gpucontour.describe.space import local_global_space, partition
+from gpucontour.settings import Settings
+
+# The outline runs where FIGURE has this value; shorter loops are specks and holes.
+OUTLINE_HEIGHT, MIN_OUTLINE_LENGTH = 0.45, 40.0
+
+
+@dataclass(frozen=True)
+class Described:
+    """A batch's contours and descriptor tables, on the backend's device."""
+
+    canvas: Canvas
+    edges: Contours
+    outline: Contours
+    tables: dict[str, Table]
+
+    def has_contours(self) -> Array:
+        """(pictures,) bool."""
+        return sum(table.weight.sum(axis=1) for table in self.tables.values()) > 0
+
+
+def describe_batch(
+    backend: Backend, pictures: Sequence[Picture], settings: Settings, wanted: Mapping[str, Sequence[str]]
+) -> Described:
+    """Fill the tables that ``wanted`` names with at least the parameters that it lists for them."""
+    groups = {table: {PARAMETERS[table][name].group for name in names} for table, names in wanted.items()}
+    canvas = make_canvas(backend, pictures, settings)
+    edges = canny_contours(backend, canvas.pyramid)
+    outline = figure_contours(backend, canvas.pyramid, OUTLINE_HEIGHT, MIN_OUTLINE_LENGTH)
+    tables: dict[str, Table] = {}
+
+    # The paper's descriptors: partition the local/global space into segments, and group them into pairs.
+    if structural := groups.get("segments", set()) | groups.get("pairs", set()):
+        appearance = bool(structural & {"texture", "colour"})
+        lines = outline if settings.segments_from == "outline" else edges
+        space = local_global_space(backend, lines)
+        runs = partition(backend, lines, space)
+        tables["segments"] = segments = describe_segments(canvas, lines, space, runs, settings.segments, appearance)
+        if "pairs" in groups:
+            tables["pairs"] = describe_pairs(canvas, segments, settings.paired_segments, appearance)
+
+    # Ours: single points, which unlike segments do not jump when noise moves a contour's breaks.
+    for table, lines, level in (("outline", outline, 0), ("edges", edges, 0), ("coarse_edges", edges, 1)):
+        if table in groups:
+            slots = settings.points >> level
+            tables[table] = describe_points(canvas, lines, level, slots, groups[table], outline=lines is outline)
+    return Described(canvas, edges, outline, tables)

@@ -1,0 +1,1 @@
+"""Descriptor tables to one image vector."""

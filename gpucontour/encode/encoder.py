@@ -1,0 +1,103 @@
+"""The image vector: each block's encoding, end to end."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpucontour.backends.protocol import Array
+from gpucontour.describe.parameters import PARAMETERS
+from gpucontour.describe.records import Table
+from gpucontour.encode.fisher import Codebook, fit_codebook
+from gpucontour.encode.histogram import Histograms
+from gpucontour.settings import Block, Settings
+
+
+def parameters_by_table(blocks: Sequence[Block]) -> dict[str, tuple[str, ...]]:
+    """The parameters that some block uses."""
+    wanted: dict[str, tuple[str, ...]] = {}
+    for block in blocks:
+        wanted[block.table] = tuple(dict.fromkeys(wanted.get(block.table, ()) + block.parameters))
+    return wanted
+
+
+def shares_of(table: Table) -> Array:
+    """Weights that add up to 1 for each picture that has any."""
+    return table.weight / (table.weight.sum(axis=1, keepdims=True) + 1e-12)
+
+
+def stacked(xp: Any, table: Table, parameters: Sequence[str]) -> Array:
+    """(pictures, parameters, slots)."""
+    return xp.stack([table.values[name] for name in parameters], axis=1)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """One encoding for each block."""
+
+    blocks: tuple[Block, ...]
+    encodings: tuple[Codebook | Histograms, ...]
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(encoding.size for encoding in self.encodings)
+
+    @property
+    def parameters(self) -> dict[str, tuple[str, ...]]:
+        return parameters_by_table(self.blocks)
+
+    def feature_names(self) -> list[str]:
+        return [
+            f"{block.table}{index}_{name}"
+            for index, (block, encoding) in enumerate(zip(self.blocks, self.encodings, strict=True))
+            for name in encoding.feature_names(block.parameters)
+        ]
+
+    def encode(self, xp: Any, tables: Mapping[str, Table]) -> Array:
+        """(pictures, features) float32. A block has a length of about 1, or 0 if its table is empty."""
+        parts = [encoding.encode(xp, values, share) for encoding, values, share in self._inputs(xp, tables)]
+        return xp.concatenate(parts, axis=1)
+
+    def attribute(self, xp: Any, tables: Mapping[str, Table], coefficients: Array) -> list[Array]:
+        """Split ``encode(...) @ coefficients`` into a (pictures, parameters, slots) array for each block."""
+        parts = xp.split(coefficients, np.cumsum(self.sizes)[:-1].tolist())
+        inputs = zip(self._inputs(xp, tables), parts, strict=True)
+        return [encoding.attribute(xp, values, share, part) for (encoding, values, share), part in inputs]
+
+    def _inputs(self, xp: Any, tables: Mapping[str, Table]) -> Iterator[tuple[Codebook | Histograms, Array, Array]]:
+        for block, encoding in zip(self.blocks, self.encodings, strict=True):
+            table = tables[block.table]
+            yield encoding, stacked(xp, table, block.parameters), shares_of(table)
+
+
+def _limits(block: Block) -> np.ndarray:
+    table = PARAMETERS[block.table]
+    return np.array([[table[name].low, table[name].high] for name in block.parameters], np.float32).T.copy()
+
+
+def histogram_encoder(settings: Settings) -> Encoder:
+    """Histograms need no training."""
+    blocks = settings.encoded_blocks()
+    return Encoder(blocks, tuple(Histograms(*_limits(block)) for block in blocks))
+
+
+def fit_fisher_encoder(settings: Settings, samples: Mapping[str, np.ndarray]) -> Encoder:
+    """``samples`` holds (descriptors, parameters) for each table, in the order of ``parameters_by_table``."""
+    blocks = settings.encoded_blocks()
+    columns = parameters_by_table(blocks)
+    rng = np.random.default_rng(settings.seed)
+    codebooks = []
+    for block in blocks:
+        low, high = _limits(block)
+        rows = samples[block.table][:, [columns[block.table].index(name) for name in block.parameters]]
+        codebooks.append(fit_codebook(rows if len(rows) else low[None], high - low, settings.words, rng))
+    return Encoder(blocks, tuple(codebooks))
+
+
+def sample_descriptors(xp: Any, table: Table, parameters: Sequence[str], count: int) -> Array:
+    """(pictures, count, parameters): descriptors at equal steps of each picture's summed weight."""
+    steps = (xp.arange(count, dtype=np.float32)[:, None] + 0.5) / count
+    passed = (xp.cumsum(shares_of(table), axis=1)[:, None] < steps).sum(axis=2)
+    slot = xp.minimum(passed, table.weight.shape[1] - 1)
+    return xp.take_along_axis(stacked(xp, table, parameters), slot[:, None], axis=2).swapaxes(1, 2)

@@ -1,0 +1,156 @@
+"""Every setting, and the presets. A model file records them all."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+from gpucontour.describe.parameters import GROUPS, PARAMETERS
+from gpucontour.errors import SettingsError
+
+
+def _setting(default: Any, meaning: str, allowed: range | tuple[str, ...] | None = None) -> Any:
+    return field(default=default, metadata={"meaning": meaning, "allowed": allowed})
+
+
+@dataclass(frozen=True)
+class Block:
+    """The parameters of one table that are encoded together."""
+
+    table: str
+    parameters: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the ``default`` preset."""
+
+    decode_size: int = _setting(900, "A JPEG is decoded at the smallest size with this long side", range(64, 100_001))
+    crop: bool = _setting(True, "Close in on a plant that lies on a sheet, and whiten the sheet")
+    plant_size: int = _setting(288, "Pixels for three radii of a plant on a sheet, about its length", range(32, 1025))
+    scene_size: int = _setting(200, "Square root of the area in pixels of any other picture", range(32, 1025))
+    levels: int = _setting(2, "Pyramid levels", range(1, 5))
+    points: int = _setting(
+        512, "Points described on the outline and on the edges; half as many coarse", range(16, 8193)
+    )
+    segments_from: str = _setting("outline", "The contours that are partitioned", ("outline", "edges"))
+    segments: int = _setting(96, "Segments kept for each picture", range(8, 4097))
+    paired_segments: int = _setting(48, "How many of the strongest segments look for partners", range(8, 2049))
+    blocks: tuple[str, ...] = _setting(
+        (
+            "outline:margin+lobes",
+            "outline:margin+place",
+            "outline:margin+lobes+texture+colour",
+            "edges:shape+place+texture",
+            "edges:texture+colour",
+            "coarse_edges:shape+place+texture",
+            "coarse_edges:shape+texture+colour+figure",
+            "segments:shape+place",
+            "pairs:shape+place",
+        ),
+        "Parts of the image vector, each a table or TABLE:GROUP+GROUP",
+    )
+    without: tuple[str, ...] = _setting((), "Tables and groups of parameters to leave out of every block")
+    encoding: str = _setting("fisher", "How a block's descriptors become numbers", ("fisher", "histogram"))
+    words: int = _setting(24, "Words in each block's codebook, for Fisher vectors", range(2, 257))
+    components: int = _setting(1200, "Most principal components at a node of the tree", range(2, 4097))
+    routing: str = _setting("soft", "Sum over all routes through the tree, or take the likeliest", ("soft", "hard"))
+    seed: int = _setting(0, "Seed of every random choice in training", range(2**32))
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value, allowed = getattr(self, setting.name), setting.metadata["allowed"]
+            kind = type(setting.default)
+            if type(value) is not kind or (kind is tuple and not all(isinstance(item, str) for item in value)):
+                raise SettingsError(f"{setting.name} must be {_KINDS[kind]}, not {value!r}")
+            if isinstance(allowed, range) and value not in allowed:
+                raise SettingsError(f"{setting.name} must be from {allowed.start} to {allowed.stop - 1}, not {value}")
+            if isinstance(allowed, tuple):
+                _require_known(setting.name, value, allowed)
+        for name in self.without:
+            _require_known("without", name, [*PARAMETERS, *GROUPS])
+        blocks = self.encoded_blocks()
+        if not 0 < len(blocks) <= 32:
+            raise SettingsError(f"blocks and without must leave 1 to 32 blocks, not {len(blocks)}")
+        if self.levels < 2 and any(block.table == "coarse_edges" for block in blocks):
+            raise SettingsError("coarse_edges need levels of 2 or more; add without=coarse_edges")
+
+    def encoded_blocks(self) -> tuple[Block, ...]:
+        """``blocks`` less ``without``, with each parameter named."""
+        blocks = []
+        for text in self.blocks:
+            table, _, listed = text.partition(":")
+            _require_known("a block's table", table, PARAMETERS)
+            known = {parameter.group: None for parameter in PARAMETERS[table].values()}
+            groups = listed.split("+") if listed else list(known)
+            for group in groups:
+                _require_known(f"a group of {table}", group, known)
+            kept = set(groups) - set(self.without)
+            names = tuple(name for name, parameter in PARAMETERS[table].items() if parameter.group in kept)
+            if names and table not in self.without:
+                blocks.append(Block(table, names))
+        return tuple(dict.fromkeys(blocks))
+
+    def changed(self, changes: Mapping[str, object]) -> "Settings":
+        """A copy with other values, which may be text as it is typed: ``"384"``, ``"false"``, ``"colour,place"``."""
+        current = asdict(self)
+        for name in changes:
+            _require_known("a setting's name", name, current)
+        return replace(self, **{name: _converted(value, type(current[name])) for name, value in changes.items()})
+
+
+_KINDS = {int: "a whole number", bool: "true or false", str: "text", tuple: "a list of names"}
+
+
+def _require_known(what: str, value: object, known: Any) -> None:
+    if value not in known:
+        raise SettingsError(f"{what} must be one of {', '.join(known)}, not {value!r}")
+
+
+def _converted(value: Any, kind: type) -> Any:
+    """The value as ``kind`` if it plainly is one; otherwise unchanged, for ``Settings`` to refuse."""
+    value = value.item() if getattr(value, "ndim", None) == 0 else value
+    if kind is tuple and isinstance(value, str):
+        return tuple(item.strip() for item in value.split(",") if item.strip())
+    if kind is tuple and isinstance(value, list):
+        return tuple(value)
+    if kind is bool and isinstance(value, str):
+        return {"true": True, "false": False}.get(value.lower(), value)
+    if kind is int and isinstance(value, str) and value.isdecimal() and len(value) < 20:
+        return int(value)
+    return value
+
+
+PRESETS = {
+    "default": Settings(),
+    "fast": Settings(
+        decode_size=256,
+        plant_size=192,
+        scene_size=128,
+        points=256,
+        blocks=(
+            "outline:margin+lobes",
+            "outline:margin+place",
+            "edges:shape+place+texture",
+            "edges:texture+colour",
+        ),
+    ),
+    "paper": Settings(
+        decode_size=512,
+        crop=False,
+        scene_size=352,
+        levels=3,
+        segments_from="edges",
+        segments=512,
+        paired_segments=192,
+        blocks=("segments", "pairs"),
+        encoding="histogram",
+        components=400,
+        routing="hard",
+    ),
+}
+
+
+def settings_for(preset: str = "default", changes: Mapping[str, object] | None = None) -> Settings:
+    """A preset with ``changes``; see ``Settings.changed``."""
+    _require_known("preset", preset, PRESETS)
+    return PRESETS[preset].changed(changes or {})
