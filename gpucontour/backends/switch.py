@@ -4,6 +4,7 @@ import logging
 import os
 from functools import cache
 
+from gpucontour.backends.diagnosis import Finding, gpu_findings
 from gpucontour.backends.protocol import Backend
 from gpucontour.errors import BackendError, SettingsError
 
@@ -24,20 +25,29 @@ def get_backend(choice: str | None = None) -> Backend:
 
 
 @cache
+def _gpu_verdict() -> Finding:
+    """The first need of the GPU backend that is not met, or the test kernel's success."""
+    return list(gpu_findings())[-1]
+
+
+@cache
 def _automatic() -> str:
-    try:
-        _create("gpu")
-    except BackendError as error:
-        logging.getLogger("gpucontour").info("Using the CPU: %s", error)
-        return "cpu"
-    logging.getLogger("gpucontour").info("Using the GPU: a test kernel compiled and ran.")
-    return "gpu"
+    verdict, log = _gpu_verdict(), logging.getLogger("gpucontour")
+    if verdict.ok:
+        log.info("Using the GPU: %s.", verdict.detail)
+        return "gpu"
+    log.info("Using the CPU (%s: %s).", verdict.subject, verdict.detail)
+    return "cpu"
 
 
 @cache
 def _create(name: str) -> Backend:
-    if name == "gpu":
-        raise BackendError("CuPy is not installed")
-    from gpucontour.backends.cpu import CpuBackend
+    if name == "cpu":
+        from gpucontour.backends.cpu import CpuBackend
 
-    return CpuBackend()
+        return CpuBackend()
+    if not (verdict := _gpu_verdict()).ok:
+        raise BackendError(f"the GPU backend cannot run ({verdict.subject}: {verdict.detail}); {verdict.advice}")
+    from gpucontour.backends.gpu import GpuBackend
+
+    return GpuBackend()

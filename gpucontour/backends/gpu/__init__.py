@@ -1,0 +1,114 @@
+"""The GPU backend: CuPy arrays, with the loops in ``kernels/*.cu``. Importing it needs CuPy and cuCIM."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Any
+
+import cupy
+import numpy as np
+from numpy import float32, int32
+
+from gpucontour.backends.gpu import chains, contours, pyramid
+from gpucontour.backends.gpu.launch import launch
+from gpucontour.backends.protocol import Array, Chains, Contours, Pyramid, Resampling
+from gpucontour.errors import BackendError
+
+# Upper estimates of the device memory that describing and encoding take; see ``bytes_needed``.
+BYTES_PER_SOURCE_PIXEL, BYTES_PER_CANVAS_PIXEL, BYTES_PER_PICTURE = 3, 200, 4 << 20
+
+
+class GpuBackend:
+    """See ``Backend`` for what each primitive computes. It works on CuPy's current device and stream."""
+
+    name = "gpu"
+    xp = cupy
+
+    def self_test(self) -> None:
+        """Compile and run a tiny kernel, and touch cuBLAS and cuSOLVER, which CuPy loads only when they are used."""
+        squares = cupy.zeros(4, int32)
+        launch("probe.squares", 1, 4, 4, squares)
+        identity = cupy.eye(4, dtype=float32)
+        answer = cupy.linalg.solve(identity @ identity, squares.astype(float32)).get().tolist()
+        if answer != [0, 1, 4, 9]:
+            raise BackendError(f"the squares of 0 to 3 came out as {answer}")
+
+    def device_count(self) -> int:
+        """The devices that this process can see. It uses one."""
+        return cupy.cuda.runtime.getDeviceCount()
+
+    def device_name(self) -> str:
+        return cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
+
+    def free_bytes(self) -> int:
+        """What a batch may use: the device's free memory and what CuPy's pool holds unused, within the pool's limit."""
+        pool = cupy.get_default_memory_pool()
+        free = cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
+        return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+
+    def bytes_needed(self, source_pixels: int, size: int) -> int:
+        """About the most memory that a decoded picture takes; ``size`` is the larger of the two in ``Settings``."""
+        half_resized = 12 * size * int(2 * source_pixels**0.5)
+        canvas = BYTES_PER_CANVAS_PIXEL * size * size
+        return BYTES_PER_PICTURE + BYTES_PER_SOURCE_PIXEL * source_pixels + half_resized + canvas
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return cupy.asnumpy(array)
+
+    def upload(self, pictures: Sequence[Array]) -> Any:
+        return pyramid.upload(pictures)
+
+    def pyramid(
+        self, uploaded: Any, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
+    ) -> Pyramid:
+        return pyramid.build(uploaded, resampling, tiles, dither, gaussian)
+
+    def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
+        return chains.edges(pyramid, thresholds, min_alignment)
+
+    def isolines(self, pyramid: Pyramid, height: float) -> Chains:
+        return chains.isolines(pyramid, height)
+
+    def trace(self, chains: Chains, min_length: float, min_peaks: Array) -> Contours:
+        return contours.trace(chains, min_length, min_peaks)
+
+    def amplitudes(self, lines: Contours, half_windows: np.ndarray, probes: np.ndarray) -> tuple[Array, Array]:
+        points = len(lines.position)
+        left, right = cupy.empty((2, len(half_windows), points), float32)
+        shape = (points, lines.position, lines.contour, lines.offsets, lines.closed)
+        windows = (len(half_windows), half_windows, probes.shape[1], probes)
+        launch("amplitudes.amplitudes", 1, points, *shape, *windows, left, right)
+        return left, right
+
+    def walk(self, lines: Contours, point: Array, stride: Array, offsets: np.ndarray) -> Array:
+        count = len(point)
+        reached = cupy.empty((len(offsets), count), int32)
+        starts = (count, lines.contour, lines.offsets, lines.closed, point, stride)
+        launch("lookups.walk", 1, count, *starts, len(offsets), offsets, reached)
+        return reached
+
+    def sample(
+        self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
+    ) -> Array:
+        count = len(tile)
+        values = cupy.empty((len(offsets), count), float32)
+        places = (count, pyramid.planes.shape[1], pyramid.planes, pyramid.tiles, tile, origin, step)
+        launch("lookups.sample", 1, count, *places, len(offsets), offsets, planes, values)
+        return values
+
+    def partners(self, middle: Array, length: Array, group: Array, count: int, mismatch: float) -> Array:
+        nearest = cupy.empty((*middle.shape, count), int32)
+        segments = (*middle.shape, middle, length, group)
+        launch("partners.partners", 1, middle.size, *segments, count, float(mismatch), nearest)
+        return nearest
+
+    def principal_axes(self, samples: Array, count: int) -> Array:
+        # cuML refuses a single sample or feature.
+        if find_spec("cuml") is None or min(samples.shape) < 2:
+            from gpucontour.backends.cpu import CpuBackend
+
+            return cupy.asarray(CpuBackend().principal_axes(self.to_host(samples), count))
+        from cuml.decomposition import PCA
+
+        # cuML works in place on an array that is in Fortran order already, so it gets a copy.
+        fitted = PCA(n_components=int(count), svd_solver="full", output_type="cupy").fit(samples.copy(order="F"))
+        return cupy.ascontiguousarray(fitted.components_)

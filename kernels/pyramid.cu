@@ -1,0 +1,121 @@
+// Resizing, halving and gradients. `planes` is (planes, pixels); a row of `sources` is an address, a height and a width.
+
+// The filter of one target pixel along one axis.
+struct Triangle {
+    float centre, radius, total;
+    int first, taps, limit;
+
+    __device__ Triangle(float start, float step, int target, int size) : total(0.0f), limit(size) {
+        radius = fmaxf(step, 1.0f);
+        centre = start + ((float)target + 0.5f) * step - 0.5f;
+        first = (int)floorf(centre - radius) + 1;
+        taps = (int)ceilf(2.0f * radius);
+        for (int tap = 0; tap < taps; ++tap) total += height(tap);
+    }
+    __device__ float height(int tap) const { return fmaxf(0.0f, radius - fabsf((float)(first + tap) - centre)); }
+    __device__ float weight(int tap) const { return height(tap) / total; }
+    __device__ int index(int tap) const { return min(max(first + tap, 0), limit - 1); }
+};
+
+__device__ inline float dither_at(const float* dither, int side, int y, int x) {
+    return dither[y % side * side + x % side];
+}
+
+// First pass: `blended` is (3, room), and holds each picture at the target's height and the source's width.
+KERNEL resize_rows(int pictures, int levels, const long long* tiles, const long long* sources, const float* boxes,
+                   const long long* starts, int room, float* blended) {
+    EACH_ROW(picture, pictures) {
+        Tile tile = tile_at(tiles, picture * levels);
+        const unsigned char* source = (const unsigned char*)sources[3 * picture];
+        int height = (int)sources[3 * picture + 1], width = (int)sources[3 * picture + 2];
+        const float* box = boxes + 4 * picture;
+        // Only the columns that the second pass reads.
+        Triangle last(box[1], box[3], tile.width - 1, width);
+        int left = Triangle(box[1], box[3], 0, width).index(0), used = last.index(last.taps - 1) + 1 - left;
+        EACH_ITEM(item, tile.height * used) {
+            int y = item / used, x = left + item % used;
+            Triangle filter(box[0], box[2], y, height);
+            float sums[3] = {0.0f, 0.0f, 0.0f};
+            for (int tap = 0; tap < filter.taps; ++tap) {
+                const unsigned char* rgb = source + 3 * (row_start(filter.index(tap), width) + x);
+                float weight = filter.weight(tap);
+                for (int k = 0; k < 3; ++k) sums[k] += weight * (float)rgb[k];
+            }
+            for (int k = 0; k < 3; ++k) blended[row_start(k, room) + starts[picture] + y * width + x] = sums[k];
+        }
+    }
+}
+
+// Second pass, with the colours, the sheet and the dither.
+KERNEL resize_columns(int pictures, int levels, const long long* tiles, const long long* sources, const float* boxes,
+                      const long long* starts, int room, const float* blended, const float* colours,
+                      const float* sheets, const float* dither, int side, int pixels, float* planes) {
+    EACH_ROW(picture, pictures) {
+        Tile tile = tile_at(tiles, picture * levels);
+        int width = (int)sources[3 * picture + 2];
+        const float *box = boxes + 4 * picture, *sheet = sheets + 5 * picture;
+        EACH_ITEM(item, tile.area()) {
+            int y = item / tile.width, x = item % tile.width;
+            Triangle filter(box[1], box[3], x, width);
+            const float* line = blended + starts[picture] + y * width;
+            float rgb[3] = {0.0f, 0.0f, 0.0f}, values[4];
+            for (int tap = 0; tap < filter.taps; ++tap) {
+                float weight = filter.weight(tap);
+                for (int k = 0; k < 3; ++k) rgb[k] += weight * line[row_start(k, room) + filter.index(tap)];
+            }
+            for (int plane = LUMA; plane <= FIGURE; ++plane) {
+                const float* of = colours + 16 * picture + 4 * plane;
+                values[plane] = of[0] * rgb[0] + of[1] * rgb[1] + of[2] * rgb[2] + of[3];
+            }
+            float share = fminf(fmaxf(sheet[3] + sheet[4] * values[FIGURE], 0.0f), 1.0f);
+            for (int plane = LUMA; plane < FIGURE; ++plane) values[plane] += share * (sheet[plane] - values[plane]);
+            values[LUMA] += dither_at(dither, side, y, x);
+            for (int plane = LUMA; plane <= FIGURE; ++plane)
+                planes[row_start(plane, pixels) + tile.first + item] = values[plane];
+        }
+    }
+}
+
+KERNEL halve(int pictures, int levels, int level, const long long* tiles, const float* dither, int side, int pixels,
+             float* planes) {
+    EACH_ROW(picture, pictures) {
+        Tile fine = tile_at(tiles, picture * levels + level - 1), coarse = tile_at(tiles, picture * levels + level);
+        EACH_ITEM(item, coarse.area()) {
+            int y = item / coarse.width, x = item % coarse.width;
+            for (int plane = LUMA; plane <= FIGURE; ++plane) {
+                float* values = planes + row_start(plane, pixels);
+                float left = values[fine.nearest(2 * y, 2 * x)] + values[fine.nearest(2 * y + 1, 2 * x)];
+                float right = values[fine.nearest(2 * y, 2 * x + 1)] + values[fine.nearest(2 * y + 1, 2 * x + 1)];
+                float mean = (left + right) * 0.25f;
+                values[coarse.first + item] = plane == LUMA ? mean + dither_at(dither, side, y, x) : mean;
+            }
+        }
+    }
+}
+
+// Nine symmetric taps along (down, across), which is (1, 0) or (0, 1).
+KERNEL blur(int count, const long long* tiles, const float* gaussian, int down, int across, const float* plane,
+            float* out) {
+    EACH_ROW(index, count) {
+        Tile tile = tile_at(tiles, index);
+        EACH_ITEM(item, tile.area()) {
+            int y = item / tile.width, x = item % tile.width;
+            float sum = gaussian[4] * plane[tile.first + item];
+            for (int k = 1; k <= 4; ++k) {
+                int dy = k * down, dx = k * across;
+                sum += gaussian[4 - k] * (plane[tile.nearest(y - dy, x - dx)] + plane[tile.nearest(y + dy, x + dx)]);
+            }
+            out[tile.first + item] = sum;
+        }
+    }
+}
+
+KERNEL sobel_magnitude(int count, const long long* tiles, const float* smooth, float* gradient) {
+    EACH_ROW(index, count) {
+        Tile tile = tile_at(tiles, index);
+        EACH_ITEM(item, tile.area()) {
+            Point slope = sobel(smooth, tile, item / tile.width, item % tile.width);
+            gradient[tile.first + item] = sqrtf(norm2(slope.x, slope.y));
+        }
+    }
+}
