@@ -52,14 +52,14 @@ class Settings:
     without: tuple[str, ...] = _setting((), "Tables and groups of parameters to leave out of every block")
     encoding: str = _setting("fisher", "How a block's descriptors become numbers", ("fisher", "histogram"))
     words: int = _setting(24, "Words in each block's codebook, for Fisher vectors", range(2, 257))
-    components: int = _setting(1200, "Most principal components at a node of the tree", range(2, 4097))
+    components: int = _setting(512, "Most principal components at a node of the tree", range(2, 4097))
     routing: str = _setting("soft", "Sum over all routes through the tree, or take the likeliest", ("soft", "hard"))
     seed: int = _setting(0, "Seed of every random choice in training", range(2**32))
 
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, allowed = getattr(self, setting.name), setting.metadata["allowed"]
-            kind = type(setting.default)
+            kind: type = type(setting.default)
             if type(value) is not kind or (kind is tuple and not all(isinstance(item, str) for item in value)):
                 raise SettingsError(f"{setting.name} must be {_KINDS[kind]}, not {value!r}")
             if isinstance(allowed, range) and value not in allowed:

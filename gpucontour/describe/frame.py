@@ -188,7 +188,7 @@ def _look(
     extent: np.ndarray,
     known: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Frames:
-    """Judge a box of each picture. ``known`` is an earlier look's fence, and the colour that covers what lies outside."""
+    """Judge a box of each picture. ``known`` is an earlier look's fence, and the colour to put outside it."""
     xp = backend.xp
     pixel = extent / SIDE
     thumbnails = build_pyramid(backend, uploaded, sources, corner, pixel, np.full((len(sources), 2), SIDE))

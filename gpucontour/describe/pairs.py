@@ -49,8 +49,8 @@ def _select(canvas: Canvas, segments: Segments, leading: int) -> tuple[Array, Ar
     pictures, slots = segments.weight.shape
     length = xp.abs(segments.ends[2] - segments.ends[1]) + xp.abs(segments.ends[1] - segments.ends[0]) + 1
     group = xp.where(segments.weight > 0, segments.tile, -1).astype(np.int32)
-    strongest = (xp.ascontiguousarray(array[:, :leading]) for array in (segments.ends[1], length, group))
-    nearest = canvas.backend.partners(*strongest, CANDIDATES, LENGTH_MISMATCH)
+    middles, lengths, groups = (xp.ascontiguousarray(part[:, :leading]) for part in (segments.ends[1], length, group))
+    nearest = canvas.backend.partners(middles, lengths, groups, CANDIDATES, LENGTH_MISMATCH)
     base = xp.arange(pictures)[:, None, None] * slots
     first, second = base + xp.arange(leading)[:, None], base + xp.maximum(nearest, 0)
 

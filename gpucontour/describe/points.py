@@ -68,7 +68,7 @@ def _colour(canvas: Canvas, tile: Array, position: Array, tangent: Array) -> dic
     xp = canvas.backend.xp
     probes = [(sign * SIDE, plane) for sign in (-1j, 1j) for plane in (Plane.SMOOTH, Plane.RED, Plane.YELLOW)]
     samples = probe(canvas, tile, position, tangent, probes).reshape(2, 3, *position.shape)
-    values = {}
+    values: dict[str, Array] = {}
     for side, (luma, red, yellow) in zip(("left", "right"), samples, strict=True):
         values |= {f"{side}_luma": luma, f"{side}_red": tint(xp, red, luma), f"{side}_yellow": tint(xp, yellow, luma)}
     return values

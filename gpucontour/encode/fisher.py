@@ -77,7 +77,7 @@ def _gain(xp: Any, sums: Array) -> Array:
 
 
 def fit_codebook(samples: np.ndarray, ranges: np.ndarray, words: int, rng: np.random.Generator) -> Codebook:
-    """k-means on (descriptors, parameters). ``ranges`` keeps a parameter that is nearly constant from being blown up."""
+    """k-means on (descriptors, parameters). ``ranges`` keeps a nearly constant parameter from being blown up."""
     mean = samples.mean(axis=0, dtype=np.float64)
     deviation = samples.std(axis=0, dtype=np.float64) + 0.02 * ranges
     standard = (samples - mean) / deviation

@@ -34,7 +34,7 @@ class CpuBackend:
     """See ``Backend`` for what each primitive computes."""
 
     name = "cpu"
-    xp = np
+    xp: Any = np
 
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)

@@ -1,13 +1,15 @@
 """Numba's settings for every loop, and the notice that a first run is compiling."""
 
 import logging
+from typing import Any
 
 import numba
 from numba.core import event
 
 # No fast-math: without contraction or reordering, the loops round as the CUDA kernels do.
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-inlined = numba.njit(inline="always", error_model="numpy")
+# Their scalars are float32 and uint32, which Python's types cannot say, so calls to them go unchecked.
+compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
+inlined: Any = numba.njit(inline="always", error_model="numpy")
 
 
 class _CompileNotice(event.Listener):

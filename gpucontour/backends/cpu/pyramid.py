@@ -9,7 +9,7 @@ from gpucontour.backends.cpu.compiler import compiled, inlined
 @compiled
 def _triangle(start: float, step: float, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
     """The source indices and weights of each target pixel: (count, taps) each."""
-    radius = max(step, float32(1))
+    radius = np.maximum(step, float32(1))
     taps = int(np.ceil(2 * radius))
     indices = np.empty((count, taps), uint32)
     weights = np.empty((count, taps), float32)

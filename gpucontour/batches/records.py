@@ -1,0 +1,62 @@
+"""What a job is, how it is to be run, and what comes back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from gpucontour.backends.protocol import Backend
+from gpucontour.data.pictures import MAX_PIXELS, Picture
+from gpucontour.settings import Settings
+
+# Given a title and a number of pictures, a context that yields the function to call with each number done.
+Progress: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+
+
+@contextmanager
+def no_progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    yield lambda done: None
+
+
+class Job(Protocol):
+    """A frozen, picklable record. A picture's result does not depend on the others in its batch."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
+        """Numeric host arrays for one or more pictures."""
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Where and how pictures are processed. None of it changes a result."""
+
+    backend: str | None = None  # auto, cpu or gpu; None reads GPUCONTOUR_BACKEND
+    jobs: int | None = None  # cores in all; None takes every usable one
+    max_pixels: int = MAX_PIXELS
+    decoder: str = "host"  # "device" decodes JPEG files on the GPU
+    scheduler: Any = None  # a Dask client, or its scheduler's address
+    workspace: Path | None = None  # keeps finished shards, so that an interrupted run can go on
+    progress: Progress = no_progress
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The outcome for ``sources[start:stop]``."""
+
+    start: int
+    stop: int
+    errors: dict[int, str]  # by index into the sources: the name and reason of each that is unreadable
+    arrays: dict[str, np.ndarray]  # the job's result for the others, in order; empty if there are none
+
+    @property
+    def readable(self) -> np.ndarray:
+        """The indices of the sources that ``arrays`` describes."""
+        return np.array([index for index in range(self.start, self.stop) if index not in self.errors], np.int64)

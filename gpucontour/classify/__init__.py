@@ -1,0 +1,1 @@
+"""PCA, LDA, the tree of classifiers, and calibration."""

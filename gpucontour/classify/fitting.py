@@ -1,0 +1,155 @@
+"""Growing the tree. Each node takes its PCA and its settings from a bounded sample, and its LDA from every row."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Protocol
+
+import numpy as np
+
+from gpucontour.backends.protocol import Array, Backend
+from gpucontour.classify.lda import Sums, fit_lda
+from gpucontour.classify.sampling import codes, even_sample, picture_weights
+from gpucontour.classify.selection import Selection, block_weights, select, split_sample
+from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
+from gpucontour.data.samples import SHEET
+
+# A node's sample has this many rows for each label, within these bounds.
+SAMPLE_PER_LABEL, LEAST_SAMPLE, MOST_SAMPLE = 50, 1000, 6000
+CHUNK_ROWS = 2048
+# The share of familiar pictures that lies within each of a node's two limits.
+FAMILIAR = 0.985
+
+
+class Rows(Protocol):
+    """A float32 matrix, in memory or not, that gives the rows at ascending indices."""
+
+    def __getitem__(self, indices: np.ndarray, /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What is known of each row."""
+
+    species: Sequence[str]
+    plants: Sequence[str | None] | None = None
+    backgrounds: Sequence[str | None] | None = None
+    organs: Sequence[str | None] | None = None
+
+
+@dataclass(frozen=True)
+class _Grower:
+    backend: Backend
+    vectors: Rows
+    block_sizes: Sequence[int]
+    components: int
+    seed: int
+    answers: dict[str, np.ndarray]  # by level, of objects
+    plants: np.ndarray
+    named: np.ndarray  # bool: the row's plant is known
+
+    def nodes(self, rows: np.ndarray, route: dict[str, str], levels: Sequence[str]) -> Iterator[Node]:
+        level, answers = levels[0], self.answers[levels[0]][rows]
+        missing = np.equal(answers, np.array(None))
+        labels = sorted(set(answers[~missing]))
+        if level != SPECIES and len(labels) < 2:
+            yield from self.nodes(rows, route, levels[-1:] if labels == [SHEET] else levels[1:])
+            return
+        if missing.any():
+            logging.getLogger("gpucontour").warning(
+                f"{missing.sum()} pictures have no {level}; they train every {level}."
+            )
+        yield self.node(rows[~missing], route, level, tuple(labels))
+        for label in labels if level != SPECIES else ():
+            below = levels[-1:] if (level, label) == (BACKGROUND, SHEET) else levels[1:]
+            yield from self.nodes(rows[missing | (answers == label)], route | {level: label}, below)
+
+    def node(self, rows: np.ndarray, route: dict[str, str], level: str, labels: tuple[str, ...]) -> Node:
+        backend, xp, rng = self.backend, self.backend.xp, np.random.default_rng(self.seed)
+        number = {label: index for index, label in enumerate(labels)}
+        classes, plants = np.array([number[label] for label in self.answers[level][rows]]), self.plants[rows]
+        most = max(min(max(SAMPLE_PER_LABEL * len(labels), LEAST_SAMPLE), MOST_SAMPLE), len(labels))
+        chosen = even_sample(classes, plants, most, rng)
+        split = split_sample(classes[chosen], plants[chosen], bool(self.named[rows].any()), rng)
+        sample = xp.asarray(self.vectors[rows[chosen]])
+        mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
+        sample = sample - mean
+
+        blocks = xp.split(sample, np.cumsum(self.block_sizes)[:-1].tolist(), axis=1)
+        variances = np.array([float(xp.square(block).sum(dtype=np.float64)) for block in blocks]) / len(chosen)
+        weights = block_weights(backend, blocks, split)
+        # A block that is all but constant is not blown up to the size of the others.
+        scales = np.sqrt(weights / (variances + 1e-6 * variances.sum() + 1e-20))
+        scale = xp.asarray(np.repeat(scales, self.block_sizes).astype(np.float32))
+        count = max(min(self.components, len(chosen) - 1, len(mean)), 1)
+        principal = (backend.principal_axes(sample * scale, count) * scale).T if variances.any() else sample[:1].T
+        selection = select(backend, sample @ principal, split)
+        principal = xp.ascontiguousarray(principal[:, : selection.components])
+
+        counts_as = picture_weights(plants)
+        chunks = (slice(start, start + CHUNK_ROWS) for start in range(0, len(rows), CHUNK_ROWS))
+        sums = (
+            Sums.of(
+                xp, (xp.asarray(self.vectors[rows[at]]) - mean) @ principal, classes[at], counts_as[at], len(labels)
+            )
+            for at in chunks
+        )
+        lda = fit_lda(xp, reduce(add, sums), selection.shrinkage)
+        axes, centres = (array * selection.sharpness**0.5 for array in lda.discriminant_space(xp))
+        folded = principal @ axes
+        arrays = (folded, -(mean @ folded + lda.centre @ axes), centres, mean, _limits(backend, sample, selection))
+        choices = Choices(
+            block_weights=tuple(np.round(weights, 3).tolist()),
+            components=selection.components,
+            shrinkage=selection.shrinkage,
+            pictures=len(rows),
+            held_out=int(split.scored.sum()) if split.usable else 0,
+            by_plant=split.by_plant,
+            accuracy=selection.accuracy,
+        )
+        axes, offset, centres, mean, limits = (
+            np.array(backend.to_host(part), np.float32, order="C") for part in arrays
+        )
+        return Node(route, level, labels, axes, offset, centres, mean, limits, choices)
+
+
+def _limits(backend: Backend, sample: Array, selection: Selection) -> Array:
+    """Without held-out pictures to compare with, nothing is called unfamiliar."""
+    if selection.distances is None:
+        return backend.xp.full(2, np.inf)
+    # A row is nearer to a mean that includes it than a new row would be.
+    from_mean = backend.to_host(backend.xp.linalg.norm(sample, axis=1)) * len(sample) / (len(sample) - 1)
+    limits = [
+        # A small sample's extremes understate those to come.
+        np.quantile(distances, FAMILIAR) + 10 * distances.std() / len(distances) ** 0.75 + 1e-3
+        for distances in (selection.distances * selection.sharpness**0.5, from_mean)
+    ]
+    return backend.xp.asarray(np.array(limits))
+
+
+def fit_tree(
+    backend: Backend,
+    vectors: Rows,
+    labels: Labels,
+    block_sizes: Sequence[int],
+    components: int,
+    soft: bool,
+    seed: int,
+    groups: np.ndarray | None = None,
+) -> Tree:
+    """A level with one value, or without labels, drops out; a sheet goes straight to its species.
+
+    ``groups`` numbers the rows that must stay in one fold, if that is more than each plant's.
+    """
+    unknown = [None] * len(labels.species)
+    by_level = {BACKGROUND: labels.backgrounds, ORGAN: labels.organs, SPECIES: labels.species}
+    answers = {level: np.array(unknown if values is None else values, object) for level, values in by_level.items()}
+    plants = unknown if labels.plants is None else labels.plants
+    named = np.array([plant is not None for plant in plants])
+    grower = _Grower(
+        backend, vectors, block_sizes, components, seed, answers, codes(plants) if groups is None else groups, named
+    )
+    nodes = tuple(grower.nodes(np.arange(len(unknown)), {}, list(by_level)))
+    return Tree(tuple(sorted(set(labels.species))), nodes, soft)

@@ -1,0 +1,131 @@
+"""The tree of LDAs: background, then organ, then species."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gpucontour.backends.protocol import Array
+from gpucontour.classify.calibration import softmax
+from gpucontour.errors import SettingsError
+
+BACKGROUND, ORGAN, SPECIES = "background", "organ", "species"
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What cross-validation chose for a node, and how the node then did on held-out pictures."""
+
+    block_weights: tuple[float, ...]
+    components: int
+    shrinkage: float
+    pictures: int
+    held_out: int
+    by_plant: bool  # by picture is optimistic
+    accuracy: float | None
+
+
+@dataclass(frozen=True)
+class Node:
+    """One classifier, with its PCA, LDA and calibration folded into ``vectors @ axes + offset``.
+
+    In that discriminant space, a label's log probability falls with half the squared distance from its centre.
+    """
+
+    route: dict[str, str]  # the answers above it, by level
+    level: str
+    labels: tuple[str, ...]
+    axes: np.ndarray  # (features, n) float32
+    offset: np.ndarray  # (n,)
+    centres: np.ndarray  # (labels, n)
+    mean: np.ndarray  # (features,): of the training vectors
+    limits: np.ndarray  # (2,): the distances from the nearest centre and from ``mean`` beyond which it is unfamiliar
+    choices: Choices
+
+    def scores(self, coordinates: np.ndarray) -> np.ndarray:
+        """(rows, labels) log probabilities, up to a constant for each row."""
+        return coordinates @ self.centres.T - 0.5 * np.square(self.centres).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """A row for each vector."""
+
+    probabilities: np.ndarray  # (rows, classes) float32
+    node: np.ndarray  # the species node at the end of the likeliest route
+    unfamiliar: np.ndarray  # bool
+
+
+@dataclass(frozen=True)
+class Tree:
+    """``nodes`` start with the root, and each comes before those below it."""
+
+    classes: tuple[str, ...]
+    nodes: tuple[Node, ...]
+    soft: bool
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return np.cumsum([0, *(len(node.offset) + 1 for node in self.nodes)]).tolist()
+
+    @property
+    def width(self) -> int:
+        return self._starts[-1]
+
+    def project(self, xp: Any, vectors: Array) -> Array:
+        """For each node in turn, the vectors' coordinates and their distance from its mean: (rows, width) float32."""
+        columns = []
+        for node in self.nodes:
+            columns.append(vectors @ xp.asarray(node.axes) + xp.asarray(node.offset))
+            columns.append(xp.linalg.norm(vectors - xp.asarray(node.mean), axis=1, keepdims=True))
+        return xp.concatenate(columns, axis=1)
+
+    def coordinates(self, projected: np.ndarray, node: int) -> np.ndarray:
+        """One node's discriminant space, out of what ``project`` gave."""
+        return projected[:, self._starts[node] : self._starts[node + 1] - 1]
+
+    def routes(self, level: str) -> tuple[str, ...]:
+        """The backgrounds or organs that the tree tells apart."""
+        return next((node.labels for node in self.nodes if node.level == level), ())
+
+    def check_given(self, level: str, values: Sequence[str | None]) -> None:
+        """Raise ``SettingsError`` for a background or organ that has no branch at a level that the tree has."""
+        known = self.routes(level)
+        if known and (unknown := set(values) - {None, *known}):
+            raise SettingsError(f"the model knows no {level} {min(map(str, unknown))!r}, only {', '.join(known)}")
+
+    def decide(self, projected: np.ndarray, given: dict[str, Sequence[str | None]] | None = None) -> Decisions:
+        """Probabilities of the classes. ``given`` holds, by level, each row's background or organ where it is known."""
+        rows = len(projected)
+        probabilities = np.zeros((rows, len(self.classes)), np.float32)
+        best, node_of, unfamiliar = np.full(rows, -1.0), np.zeros(rows, np.int64), np.zeros(rows, bool)
+        column = {label: index for index, label in enumerate(self.classes)}
+        for index, reach in self._species_nodes(projected, given or {}, 0, np.ones(rows, np.float32)):
+            node, coordinates = self.nodes[index], self.coordinates(projected, index)
+            scores = node.scores(coordinates)
+            probabilities[:, [column[label] for label in node.labels]] += reach[:, None] * softmax(scores)
+            nearest = np.linalg.norm(coordinates - node.centres[scores.argmax(axis=1)], axis=1)
+            strange = (nearest > node.limits[0]) | (projected[:, self._starts[index + 1] - 1] > node.limits[1])
+            likelier = reach > best
+            best[likelier], node_of[likelier], unfamiliar[likelier] = reach[likelier], index, strange[likelier]
+        return Decisions(probabilities, node_of, unfamiliar)
+
+    def _species_nodes(
+        self, projected: np.ndarray, given: dict[str, Sequence[str | None]], index: int, reach: np.ndarray
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Each species node at or below ``index``, with each row's probability of reaching it."""
+        node = self.nodes[index]
+        if node.level == SPECIES:
+            yield index, reach
+            return
+        chances = softmax(node.scores(self.coordinates(projected, index)))
+        if not self.soft:
+            chances = np.eye(len(node.labels), dtype=np.float32)[chances.argmax(axis=1)]
+        if node.level in given:
+            told = np.array(given[node.level], object)[:, None] == np.array(node.labels, object)
+            chances = np.where(told.any(axis=1, keepdims=True), told, chances)
+        for label, chance in zip(node.labels, chances.T, strict=True):
+            below = next(at for at, other in enumerate(self.nodes) if other.route == node.route | {node.level: label})
+            yield from self._species_nodes(projected, given, below, reach * chance)

@@ -1,0 +1,24 @@
+"""Eight-byte hashes by which a model recognises the pictures and plants that it was trained on, without naming them."""
+
+from hashlib import blake2b
+
+import numpy as np
+
+from gpucontour.data.pictures import Picture
+
+_ROWS = 16
+
+
+def _mark(content: bytes) -> int:
+    return int.from_bytes(blake2b(content, digest_size=8).digest())
+
+
+def picture_mark(picture: Picture) -> int:
+    """From the size and some rows of the pixels, so that a renamed copy has the same mark."""
+    rows = picture.pixels[:: max(len(picture.pixels) // _ROWS, 1)]
+    return _mark(repr(picture.full_shape).encode() + (rows if isinstance(rows, np.ndarray) else rows.get()).tobytes())
+
+
+def plant_mark(label: str, plant: str) -> int:
+    """With the species, because collections often number the plants of each from 1."""
+    return _mark(ascii((label, plant)).encode())
