@@ -59,7 +59,7 @@ class Settings:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, allowed = getattr(self, setting.name), setting.metadata["allowed"]
-            kind: type = type(setting.default)
+            kind: Any = type(setting.default)
             if type(value) is not kind or (kind is tuple and not all(isinstance(item, str) for item in value)):
                 raise SettingsError(f"{setting.name} must be {_KINDS[kind]}, not {value!r}")
             if isinstance(allowed, range) and value not in allowed:

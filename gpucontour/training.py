@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -70,7 +71,7 @@ def _vector_file(workspace: Path | None) -> Iterator[IO[bytes]]:
     try:
         if workspace:
             workspace.mkdir(exist_ok=True)
-        with SpooledTemporaryFile(VECTOR_BYTES_IN_MEMORY, dir=workspace) as file:
+        with SpooledTemporaryFile(VECTOR_BYTES_IN_MEMORY, dir=str(workspace) if workspace else None) as file:
             yield file
     except OSError as error:
         raise OutputError(f"cannot keep the image vectors in a temporary file: {error.strerror or error}") from error
@@ -102,7 +103,7 @@ def _relative_paths(sources: Sequence[PictureSource], chosen: Sequence[int]) -> 
     """A model is passed on, so it keeps no more of a path than lies below the folder that holds all pictures."""
     files = {at: Path(source).absolute() for at, source in enumerate(sources) if isinstance(source, str | os.PathLike)}
     folders = {Path(os.path.normpath(folder)).parts for folder in {path.parent for path in files.values()}}
-    shared = len(os.path.commonprefix(list(folders)))  # type: ignore[arg-type]
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))))
     # Pictures from unrelated places share little but the root, and their paths would be as good as absolute.
     keep = slice(shared, None) if shared > 2 else slice(-2, None)
     return tuple("/".join(Path(os.path.normpath(files[at])).parts[keep]) if at in files else "" for at in chosen)
