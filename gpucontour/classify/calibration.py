@@ -2,8 +2,8 @@
 
 import numpy as np
 
-# A row's loss depends on little but its strongest rivals.
-RIVALS = 15
+# With many classes, evenly spread rows stand for all, so that there are at most this many scores.
+MOST_SCORES = 600_000
 # A wrong label in the training data costs no more than this probability does.
 LEAST_PROBABILITY = 1e-4
 # Factors on the scores; `Lda`'s scale keeps the best within this range.
@@ -18,12 +18,13 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
-def _contenders(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """(rows, n) classes: the right one, then its strongest rivals in any order."""
-    others = -scores
-    others[np.arange(len(truth)), truth] = np.inf
-    count = min(RIVALS, scores.shape[1] - 1)
-    return np.column_stack([truth, np.argpartition(others, count - 1, axis=1)[:, :count]])
+def _margins(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(..., classes, rows) scores less the right class's, which is moved to the front, and those rows' weights."""
+    step = -(-len(truth) * scores.shape[-1] // MOST_SCORES)
+    scores, truth = scores[..., ::step, :], truth[::step]
+    turned = (truth + np.arange(scores.shape[-1])[:, None]) % scores.shape[-1]
+    margins = np.ascontiguousarray(scores[..., np.arange(len(truth)), turned])
+    return margins - margins[..., :1, :], weights[::step] * step
 
 
 def calibrate(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -31,7 +32,7 @@ def calibrate(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tup
 
     One more picture is taken to have gone to its strongest rival, so that a faultless sample does not claim certainty.
     """
-    chosen = np.take_along_axis(scores, _contenders(scores, truth), axis=1).T.copy()
+    chosen, weights = _margins(scores, truth, weights)
     chosen -= chosen.max(axis=0)
     rival = chosen[1:].max(axis=0)
 
@@ -52,15 +53,14 @@ def block_votes(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> n
 
     scores = scores - scores.max(axis=2, keepdims=True)
     scores /= scores.std(axis=(1, 2), keepdims=True) + 1e-6
-    margins = np.take_along_axis(scores, _contenders(scores.sum(axis=0), truth)[None], axis=2).astype(np.float64)
-    margins -= margins[..., :1]
+    margins, weights = _margins(scores.astype(np.float64), truth, weights)
 
     def loss(votes: np.ndarray) -> tuple[float, np.ndarray]:
-        chances = softmax(np.tensordot(votes, margins, 1))
+        chances = softmax(np.tensordot(votes, margins, 1).T)
         right, uneven = chances[:, 0], votes - votes.mean()
         pull = chances * (weights * right / (right + LEAST_PROBABILITY))[:, None]
         value = EVENNESS * (uneven @ uneven + 0.01 * votes @ votes) - weights @ np.log(right + LEAST_PROBABILITY)
-        return value, EVENNESS * (2 * uneven + 0.02 * votes) + np.tensordot(margins, pull, 2)
+        return value, EVENNESS * (2 * uneven + 0.02 * votes) + np.tensordot(margins, pull.T, 2)
 
     start = np.ones(len(scores))
     votes = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(1e-3, None)] * len(start), tol=1e-12).x
