@@ -137,7 +137,7 @@ def describe_pairs(canvas: Canvas, segments: Segments, leading: int, appearance:
     values = {
         **geometry,
         "level": _at(segments.values["level"], members[0]),
-        "orientation": xp.angle(-(across.conj() ** 2)) % (2 * np.pi) * (90 / np.pi),
+        "orientation": xp.angle(-xp.square(across.conj())) % (2 * np.pi) * (90 / np.pi),
         "darker_inside": -xp.tanh(sides).mean(axis=0),
         **placement(xp, segments.pose, (first[1] + second[1]) * 0.5, 1j * across),
     }

@@ -101,7 +101,7 @@ def describe_segments(
     canvas_length = length * (1 << level).astype(np.float32)
     values = {
         "level": level.astype(np.float32),
-        "orientation": xp.angle(direction.conj() ** 2) % (2 * np.pi) * (90 / np.pi),
+        "orientation": xp.angle(xp.square(direction.conj())) % (2 * np.pi) * (90 / np.pi),
         "length": xp.log2(canvas_length),
         "relative_length": xp.log2(canvas_length / pose.radius),
         "window": xp.asarray(np.log2(HALF_WINDOWS, dtype=np.float32))[window],
