@@ -1,0 +1,240 @@
+"""The model file: safetensors arrays, JSON metadata and a checksum. Loading runs no code and trusts nothing."""
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
+from gpucontour.describe.parameters import PARAMETERS
+from gpucontour.encode.encoder import Encoder
+from gpucontour.encode.fisher import Codebook
+from gpucontour.encode.histogram import Histograms
+from gpucontour.errors import ModelFileError
+from gpucontour.model import Model, Specimens
+from gpucontour.outputs import replacing
+from gpucontour.settings import Block, Settings
+
+FORMAT = 1
+MAX_BYTES, MAX_NODES, MAX_BLOCKS = 2 << 30, 1024, 32
+# One entry, because safetensors writes several in an order that changes from run to run.
+METADATA_KEY = "gpucontour"
+
+_LEVELS = (BACKGROUND, ORGAN, SPECIES)
+_NEWER = "comes from a newer release; upgrade gpucontour to use it"
+
+
+def save_model(model: Model, path: str | os.PathLike) -> None:
+    """Write the model, replacing what is at ``path`` only once it is whole. The same model gives the same bytes."""
+    arrays = {name: np.ascontiguousarray(array) for name, array in _arrays(model).items()}
+    text = json.dumps(_metadata(model), separators=(",", ":"), allow_nan=False)
+    content = save(arrays | {"checksum": checksum(text, arrays)}, {METADATA_KEY: text})
+    with replacing(Path(path)) as temporary:
+        temporary.write_bytes(content)
+
+
+def load_model(path: str | os.PathLike) -> Model:
+    """Read a model. Raises ``ModelFileError`` for a file that is missing, damaged or from a newer release."""
+    try:
+        return _model(*_read(Path(path)))
+    except OSError as error:
+        raise ModelFileError(f"cannot read the model {path}: {error.strerror or error}") from error
+    except ModelFileError as error:
+        raise ModelFileError(f"{path} {error}") from None
+    # The file's JSON may have any structure at all, and each wrong one raises one of these.
+    except (SafetensorError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
+        raise ModelFileError(f"{path} is damaged or is not a gpucontour model ({reason[:160]})") from error
+
+
+def checksum(text: str, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+    """(32,) uint8: the SHA-256 of the metadata, then of each array's name, type, shape and bytes, in order of name."""
+    digest = hashlib.sha256(text.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"\n{name} {array.dtype.name} {','.join(map(str, array.shape))}\n".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return np.frombuffer(digest.digest(), np.uint8)
+
+
+def _arrays(model: Model) -> dict[str, np.ndarray]:
+    records: dict[str, Any] = {
+        "": model,
+        "specimens.": model.specimens,
+        **{f"blocks.{index}.": encoding for index, encoding in enumerate(model.encoder.encodings)},
+        **{f"nodes.{index}.": node for index, node in enumerate(model.tree.nodes)},
+    }
+    values = {prefix + name: value for prefix, record in records.items() for name, value in vars(record).items()}
+    values |= {f"typical.{table}": means for table, means in model.typical.items()}
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def _metadata(model: Model) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "preset": model.preset,
+        "settings": asdict(model.settings),
+        "blocks": [asdict(block) for block in model.encoder.blocks],
+        "classes": model.classes,
+        "nodes": [
+            {"route": node.route, "level": node.level, "labels": node.labels, "choices": asdict(node.choices)}
+            for node in model.tree.nodes
+        ],
+        "specimens": model.specimens.paths,
+    }
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    status = path.stat()
+    _require(stat.S_ISREG(status.st_mode), "it is not an ordinary file")
+    _require(status.st_size <= MAX_BYTES, f"it is larger than {MAX_BYTES >> 30} GiB")
+    path.open("rb").close()  # safetensors calls a file that it may not read "not found".
+    with safe_open(path, framework="np") as file:
+        text = (file.metadata() or {})[METADATA_KEY]
+        metadata = json.loads(text)
+        # Before all else, since a later format may change all else.
+        if (version := _typed(metadata["format"], int)) > FORMAT:
+            raise ModelFileError(f"has format {version}, so it {_NEWER}")
+        _require(version == FORMAT, f"there is no format {version}")
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - it is no dict
+    _require(np.array_equal(arrays.pop("checksum"), checksum(text, arrays)), "its checksum is wrong")
+    return metadata, arrays
+
+
+_Take = Callable[..., np.ndarray]
+
+
+def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
+    def take(name: str, *shape: int | None, dtype: type = np.float32, infinite: bool = False) -> np.ndarray:
+        """The array, if it has that shape; ``None`` is any length."""
+        array = arrays.pop(name)
+        fits = array.ndim == len(shape) and all(n in (None, own) for n, own in zip(shape, array.shape, strict=True))
+        _require(fits and array.dtype == dtype, f"{name} has the wrong shape or type")
+        _require((array >= 0 if infinite else np.isfinite(array)).all(), f"{name} holds impossible numbers")
+        return array
+
+    settings = _settings(metadata["settings"])
+    encoder = _encoder(metadata["blocks"], settings, take)
+    _require(0 < len(metadata["nodes"]) <= MAX_NODES, f"its tree must have 1 to {MAX_NODES} nodes")
+    nodes = tuple(_node(entry, f"nodes.{at}.", sum(encoder.sizes), take) for at, entry in enumerate(metadata["nodes"]))
+    tree = Tree(_names(metadata["classes"]), nodes, settings.routing == "soft")
+    _check_tree(tree)
+    count = len(tree.classes)
+    model = Model(
+        preset=_typed(metadata["preset"], str),
+        settings=settings,
+        encoder=encoder,
+        tree=tree,
+        counts=take("counts", count, dtype=np.int64),
+        typical={table: take(f"typical.{table}", count, len(names)) for table, names in encoder.parameters.items()},
+        specimens=_specimens(metadata["specimens"], tree, take),
+        picture_marks=take("picture_marks", None, dtype=np.uint64),
+        plant_marks=take("plant_marks", None, dtype=np.uint64),
+    )
+    _require(not arrays, "it holds arrays that belong to nothing")
+    return model
+
+
+def _settings(values: dict[str, Any]) -> Settings:
+    names = [setting.name for setting in fields(Settings)]
+    _require_known("setting", values.keys(), names)
+    return Settings().changed({name: values[name] for name in names})
+
+
+def _encoder(entries: list[dict[str, Any]], settings: Settings, take: _Take) -> Encoder:
+    """Blocks are read by their parameters' names, since a later release may add parameters to a group."""
+    _require(0 < len(entries) <= MAX_BLOCKS, f"it must have 1 to {MAX_BLOCKS} blocks")
+    blocks = tuple(Block(_typed(entry["table"], str), _names(entry["parameters"])) for entry in entries)
+    encodings: list[Codebook | Histograms] = []
+    for index, block in enumerate(blocks):
+        _require_known("table", [block.table], PARAMETERS)
+        _require_known("parameter", block.parameters, PARAMETERS[block.table])
+        _require(block.table != "coarse_edges" or settings.levels > 1, "it has coarse edges but one level")
+        prefix, width = f"blocks.{index}.", len(block.parameters)
+        if settings.encoding == "histogram":
+            low, high = take(f"{prefix}low", width), take(f"{prefix}high", width)
+            _require((low < high).all(), "a histogram has no range")
+            encodings.append(Histograms(low, high))
+        else:
+            words, slopes = (take(prefix + name, settings.words, width) for name in ("words", "slopes"))
+            axes, offsets = take(f"{prefix}axes", None, width), take(f"{prefix}offsets", settings.words)
+            encodings.append(Codebook(words=words, axes=axes, slopes=slopes, offsets=offsets))
+    return Encoder(blocks, tuple(encodings))
+
+
+def _node(entry: dict[str, Any], prefix: str, features: int, take: _Take) -> Node:
+    labels, axes, chosen = _names(entry["labels"]), take(f"{prefix}axes", features, None), entry["choices"]
+    return Node(
+        route={level: _typed(label, str) for level, label in entry["route"].items()},
+        level=_typed(entry["level"], str),
+        labels=labels,
+        axes=axes,
+        offset=take(f"{prefix}offset", axes.shape[1]),
+        centres=take(f"{prefix}centres", len(labels), axes.shape[1]),
+        mean=take(f"{prefix}mean", features),
+        limits=take(f"{prefix}limits", 2, infinite=True),
+        choices=Choices(
+            block_weights=tuple(_typed(weight, float, int) for weight in chosen["block_weights"]),
+            components=_typed(chosen["components"], int),
+            shrinkage=_typed(chosen["shrinkage"], float, int),
+            pictures=_typed(chosen["pictures"], int),
+            held_out=_typed(chosen["held_out"], int),
+            by_plant=_typed(chosen["by_plant"], bool),
+            accuracy=_typed(chosen["accuracy"], float, int, type(None)),
+        ),
+    )
+
+
+def _check_tree(tree: Tree) -> None:
+    """Each branch must have exactly one node, later in the list and of a lower level, and end in species."""
+    waiting: dict[frozenset[tuple[str, str]], int] = {frozenset(): 0}  # by route, the highest level allowed
+    species: set[str] = set()
+    for node in tree.nodes:
+        route = frozenset(node.route.items())
+        _require(route in waiting and node.level in _LEVELS[waiting.pop(route) :], "a node is out of place")
+        if node.level == SPECIES:
+            species.update(node.labels)
+        else:
+            waiting |= {route | {(node.level, label)}: _LEVELS.index(node.level) + 1 for label in node.labels}
+    _require(not waiting, "a branch of its tree has no node")
+    _require(list(tree.classes) == sorted(species), "its classes are not those of its tree")
+
+
+def _specimens(listed: list[str], tree: Tree, take: _Take) -> Specimens:
+    paths = tuple(_typed(path, str) for path in _typed(listed, list))
+    # They are joined to a folder of the user's, and must not lead out of it.
+    _require(not any(Path(path).anchor or ".." in Path(path).parts for path in paths), "a path is not relative")
+    classes, node = (take(f"specimens.{name}", len(paths), dtype=np.int32) for name in ("classes", "node"))
+    species_nodes = [index for index, own in enumerate(tree.nodes) if own.level == SPECIES]
+    _require(((classes >= 0) & (classes < len(tree.classes))).all(), "a specimen has no class")
+    _require(np.isin(node, species_nodes).all(), "a specimen has no node")
+    return Specimens(paths, classes, take("specimens.projected", len(paths), tree.width, dtype=np.float16), node)
+
+
+def _require(condition: object, reason: str) -> None:
+    if not condition:
+        raise ValueError(reason)
+
+
+def _require_known(what: str, names: Collection[str], known: Collection[str]) -> None:
+    if unknown := sorted(set(names) - set(known)):
+        raise ModelFileError(f"uses the {what} {unknown[0][:60]!r}, so it {_NEWER}")
+
+
+def _typed(value: Any, *kinds: type) -> Any:
+    _require(type(value) in kinds, f"expected {kinds[0].__name__}, found {type(value).__name__}")
+    _require(type(value) not in (int, float) or 0 <= value < 2**63, "a number is out of range")
+    return value
+
+
+def _names(values: Any) -> tuple[str, ...]:
+    names = tuple(_typed(name, str) for name in _typed(values, list))
+    _require(0 < len(names) == len(set(names)), "a list of names is empty or repeats one")
+    return names

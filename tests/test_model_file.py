@@ -1,0 +1,143 @@
+import json
+import os
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import save_file
+
+from gpucontour.batches.records import Execution
+from gpucontour.describe.parameters import PARAMETERS, Parameter
+from gpucontour.errors import ModelFileError
+from gpucontour.model_file import MAX_BYTES, METADATA_KEY, checksum, load_model, save_model
+from gpucontour.prediction import predict
+from gpucontour.settings import PRESETS
+
+
+def opened(path):
+    with safe_open(path, framework="np") as file:
+        arrays = {name: file.get_tensor(name) for name in set(file.keys()) - {"checksum"}}
+        return json.loads(file.metadata()[METADATA_KEY]), arrays
+
+
+def sealed(path, metadata, arrays):
+    """A file with the right checksum, whatever it holds."""
+    text = json.dumps(metadata)
+    save_file(arrays | {"checksum": checksum(text, arrays)}, path, {METADATA_KEY: text})
+    return path
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_loaded_model_predicts_and_saves_to_the_same_bytes(preset, models, leaves, tmp_path):
+    model = load_model(models[preset])
+    assert (model.preset, model.settings) == (preset, PRESETS[preset])
+    save_model(model, tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == models[preset].read_bytes()
+    pictures = sorted(leaves.glob("test/*/*0.jpg"))
+    answers = predict(model, pictures, Execution("cpu", 1)).probabilities.argmax(axis=1)
+    assert sum(model.classes[answer] == path.parent.name for answer, path in zip(answers, pictures, strict=True)) >= 6
+
+
+def test_it_records_every_setting_and_no_absolute_path(models, leaves):
+    metadata, _ = opened(models["fast"])
+    assert metadata["format"] == 1
+    assert metadata["settings"].keys() == asdict(PRESETS["fast"]).keys()
+    assert leaves.name.encode() not in models["fast"].read_bytes()
+    assert all((leaves / "train" / path).is_file() for path in metadata["specimens"])
+
+
+def test_a_parameter_added_to_a_group_later_is_not_used(models, monkeypatch):
+    before = load_model(models["fast"]).encoder.blocks
+    table = PARAMETERS[before[0].table]
+    monkeypatch.setitem(table, "later", Parameter("later", table[before[0].parameters[0]].group, "", 0, 1, ""))
+    model = load_model(models["fast"])
+    assert model.encoder.blocks == before != model.settings.encoded_blocks()
+
+
+def put(holder, key, value):
+    holder[key] = value
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda m, a: put(m, "format", 2), "format 2, so it comes from a newer release"),
+        (lambda m, a: put(m["settings"], "sparkle", 1), "setting 'sparkle', so it comes from a newer"),
+        (lambda m, a: put(m["blocks"][0]["parameters"], 0, "hairs"), "parameter 'hairs', so it comes from a newer"),
+        (lambda m, a: m["settings"].pop("seed"), "lacks 'seed'"),
+        (lambda m, a: put(m["settings"], "points", 10**9), "points must be from"),
+        (lambda m, a: put(m, "nodes", m["nodes"] * 2000), "1 to 1024 nodes"),
+        (lambda m, a: put(m["nodes"][0], "level", "organ"), "branch of its tree has no node"),
+        (lambda m, a: put(m["nodes"][0], "route", {"organ": "leaf"}), "out of place"),
+        (lambda m, a: put(m["classes"], 0, "another"), "classes are not those of its tree"),
+        (lambda m, a: put(m["specimens"], 0, "../leaf.jpg"), "not relative"),
+        (lambda m, a: put(a["nodes.0.axes"], (0, 0), np.nan), "nodes.0.axes holds impossible"),
+        (lambda m, a: put(a["nodes.0.limits"], 0, np.nan), "nodes.0.limits holds impossible"),
+        (lambda m, a: put(a, "nodes.0.mean", a["nodes.0.mean"][1:]), "nodes.0.mean has the wrong shape"),
+        (lambda m, a: put(a, "counts", a["counts"].astype(float)), "counts has the wrong shape or type"),
+        (lambda m, a: put(a["specimens.classes"], 0, 8), "specimen has no class"),
+        (lambda m, a: put(a["specimens.node"], 0, 1), "specimen has no node"),
+        (lambda m, a: put(a, "spare", a["counts"].copy()), "belong to nothing"),
+    ],
+)
+def test_each_inconsistency_is_named(change, message, models, tmp_path):
+    metadata, arrays = opened(models["fast"])
+    change(metadata, arrays)
+    with pytest.raises(ModelFileError, match=message):
+        load_model(sealed(tmp_path / "m", metadata, arrays))
+
+
+def test_limits_may_be_infinite(models, tmp_path):
+    metadata, arrays = opened(models["fast"])
+    arrays["nodes.0.limits"][:] = np.inf
+    assert np.isinf(load_model(sealed(tmp_path / "m", metadata, arrays)).tree.nodes[0].limits).all()
+
+
+def test_what_is_no_model_is_refused(leaves, tmp_path):
+    (tmp_path / "empty").touch()
+    (tmp_path / "huge").touch()
+    os.truncate(tmp_path / "huge", MAX_BYTES + 1)
+    save_file({"weights": np.ones(3)}, tmp_path / "network")
+    save_file({}, tmp_path / "deep", {METADATA_KEY: "[" * 100_000})
+    for path, message in (
+        (tmp_path / "missing", "cannot read the model"),
+        (tmp_path, "not an ordinary file"),
+        (tmp_path / "huge", "larger than 2 GiB"),
+        *((tmp_path / name, "not a gpucontour model") for name in ("empty", "network", "deep")),
+        (next(leaves.glob("test/*/*")), "not a gpucontour model"),
+    ):
+        with pytest.raises(ModelFileError, match=message):
+            load_model(path)
+
+
+def test_every_flipped_bit_and_cut_is_caught(models, tmp_path):
+    whole, rng = models["fast"].read_bytes(), np.random.default_rng(0)
+    header = 8 + int.from_bytes(whole[:8], "little")
+    for turn in range(300):
+        content, at = bytearray(whole), int(rng.integers(header if turn % 2 else len(whole)))
+        content[at] ^= 1 << int(rng.integers(8))
+        (tmp_path / "m").write_bytes(whole[:at] if turn % 5 == 0 else content)
+        with pytest.raises(ModelFileError) as caught:
+            load_model(tmp_path / "m")
+        assert "\n" not in str(caught.value)
+
+
+def test_any_value_in_the_metadata_gives_one_line_or_a_working_model(models, tmp_path):
+    original, arrays = opened(models["fast"])
+    values = [None, True, -1, 0, 10**400, 0.5, float("nan"), "", "a\nb", [], [[]], ["x"], {}, {"x": []}]
+    rng, refused = np.random.default_rng(1), 0
+    for _ in range(300):
+        value = metadata = json.loads(json.dumps(original))
+        while isinstance(value, list | dict) and value and (value is metadata or rng.random() < 0.8):
+            holder, keys = value, list(value) if isinstance(value, dict) else range(len(value))
+            value = holder[key := keys[rng.integers(len(keys))]]
+        holder[key] = values[rng.integers(len(values))]
+        try:
+            tree = load_model(sealed(tmp_path / "m", metadata, arrays)).tree
+        except ModelFileError as error:
+            refused += 1
+            assert "\n" not in str(error)
+        else:
+            assert tree.decide(np.zeros((1, tree.width), np.float32)).probabilities.sum() == pytest.approx(1)
+    assert refused > 240
