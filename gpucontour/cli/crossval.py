@@ -1,0 +1,46 @@
+"""``gpucontour crossval``."""
+
+from typing import Annotated
+
+from typer import Option
+
+from gpucontour.cli import options
+from gpucontour.cli.console import say_notes
+from gpucontour.cli.evaluate import present
+from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.outputs import check_destination
+
+
+def crossval(
+    data: options.Data,
+    folds: Annotated[int, Option(min=2, metavar="K", help="A plant's pictures stay in one fold.")] = 5,
+    preset: options.Preset = "default",
+    assignments: options.Set = None,
+    plant_from: options.PlantFrom = None,
+    truth: options.Truth = None,
+    as_json: options.Json = False,
+    report: options.Report = None,
+    background: options.Background = None,
+    organ: options.Organ = None,
+    use_metadata: options.UseMetadata = False,
+    backend: options.Backend = None,
+    jobs: options.Jobs = None,
+    max_pixels: options.MaxPixels = None,
+    decoder: options.Decoder = options.DecoderName.host,
+) -> None:
+    """Measure accuracy without a test set, training anew for each fold."""
+    from gpucontour.crossval import cross_validate
+    from gpucontour.data.sources import read_dataset
+    from gpucontour.routes import Routes
+
+    settings = options.settings_from(preset, assignments)
+    dataset = read_dataset(data, plant_from=plant_from, truth=truth)
+    if report:
+        check_destination(report, options.files_read(dataset, *data, truth))
+    say_notes(dataset.notes)
+    routes = Routes(background, organ, use_metadata)
+    execution = options.execution_from(backend, jobs, max_pixels, decoder)
+    result = cross_validate(dataset.samples, settings, execution, folds=folds, routes=routes, year=dataset.year)
+    unreadable = report_unreadable(result.unreadable.values())
+    present(None, result.evaluation, as_json, report)
+    exit_if_unreadable(unreadable)

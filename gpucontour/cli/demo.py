@@ -1,0 +1,63 @@
+"""``gpucontour demo``."""
+
+import shlex
+from itertools import chain, count
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from gpucontour.cli import options
+from gpucontour.cli.console import print_line, say
+from gpucontour.cli.evaluate import evaluate
+from gpucontour.cli.predict import predict
+from gpucontour.cli.train import train
+from gpucontour.errors import OutputError
+
+DEFAULT_FOLDER = "gpucontour-demo"
+
+
+def demo(
+    output: Annotated[
+        Path | None, Option(metavar="FOLDER", help=f"A new or empty folder. Default: {DEFAULT_FOLDER}, or the next.")
+    ] = None,
+    pictures: Annotated[
+        int, Option(min=2, max=1000, metavar="N", help="Training pictures of each species; half as many test.")
+    ] = 12,
+    backend: options.Backend = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Draw synthetic leaves, then train, evaluate, predict and explain."""
+    from gpucontour.data.synthetic import SPECIES, write_leaves
+
+    folder = _empty_folder(output)
+    training, testing, model = folder / "train", folder / "test", folder / "leaves.model"
+    report = folder / "report.html"
+    say(f"Drawing {len(SPECIES)} species of leaves in {folder}.")
+    write_leaves(training, pictures, seed=0)
+    leaf = write_leaves(testing, pictures // 2, seed=1)[0]
+    print_line("These leaves are synthetic: the figures show that the program works, not how well it knows real ones.")
+
+    _announce("train", training, "--model", model)
+    train([training], model, backend=backend, jobs=jobs)
+    _announce("evaluate", model, testing, "--report", report)
+    evaluate(model, [testing], report=report, backend=backend, jobs=jobs)
+    _announce("predict", model, leaf, "--top", 3)
+    predict(model, [leaf], top=3, backend=backend, jobs=jobs)
+    print_line()
+    print_line(f"Open {report}.")
+
+
+def _announce(*words: object) -> None:
+    print_line()
+    print_line(f"$ gpucontour {shlex.join(map(str, words))}")
+
+
+def _empty_folder(asked: Path | None) -> Path:
+    """Never one that holds anything, not even an earlier demo: its user may have added to it."""
+    numbered = (Path(f"{DEFAULT_FOLDER}-{number}") for number in count(2))
+    for folder in [asked] if asked else chain([Path(DEFAULT_FOLDER)], numbered):
+        if not any(folder.iterdir()) if folder.is_dir() else not (folder.exists() or folder.is_symlink()):
+            folder.mkdir(parents=True, exist_ok=True)
+            return folder
+    raise OutputError(f"the demo needs a new or empty folder, and {asked} is neither")

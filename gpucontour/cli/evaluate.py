@@ -1,0 +1,58 @@
+"""``gpucontour evaluate``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpucontour.cli import options
+from gpucontour.cli.console import say, say_notes
+from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.cli.figures import print_evaluation
+from gpucontour.outputs import check_destination
+
+if TYPE_CHECKING:
+    from gpucontour.evaluation import Evaluation
+    from gpucontour.model import Model
+
+
+def evaluate(
+    model_file: options.ModelFile,
+    data: options.Data,
+    truth: options.Truth = None,
+    as_json: options.Json = False,
+    report: options.Report = None,
+    plant_from: options.PlantFrom = None,
+    background: options.Background = None,
+    organ: options.Organ = None,
+    use_metadata: options.UseMetadata = False,
+    backend: options.Backend = None,
+    jobs: options.Jobs = None,
+    max_pixels: options.MaxPixels = None,
+    decoder: options.Decoder = options.DecoderName.host,
+) -> None:
+    """Measure a model's accuracy on labelled pictures."""
+    from gpucontour import evaluation, prediction
+    from gpucontour.data.sources import read_dataset
+    from gpucontour.model_file import load_model
+    from gpucontour.routes import Routes
+
+    model = load_model(model_file)
+    dataset = read_dataset(data, plant_from=plant_from, truth=truth, min_classes=1)
+    if report:
+        check_destination(report, options.files_read(dataset, model_file, *data, truth))
+    say_notes(dataset.notes)
+    given = Routes(background, organ, use_metadata).given(model.tree, dataset.samples)
+    execution = options.execution_from(backend, jobs, max_pixels, decoder)
+    predictions = prediction.predict(model, [sample.path for sample in dataset.samples], execution, **given)
+    unreadable = report_unreadable(predictions.error)
+    present(model, evaluation.evaluate(model, dataset.samples, predictions, dataset.year), as_json, report)
+    exit_if_unreadable(unreadable)
+
+
+def present(model: "Model | None", evaluation: "Evaluation", as_json: bool, report: Path | None) -> None:
+    """Print the figures first, so that a report that cannot be written does not lose them."""
+    print_evaluation(evaluation, as_json)
+    if report:
+        from gpucontour.report.page import write_report
+
+        write_report(model, evaluation, report)
+        say(f"Wrote {report}.")

@@ -1,0 +1,126 @@
+"""The arguments and options that commands share, and the library's records made from them."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from gpucontour.cli.console import progress_bar
+from gpucontour.errors import SettingsError
+
+if TYPE_CHECKING:
+    from gpucontour.batches.records import Execution
+    from gpucontour.data.samples import Dataset
+    from gpucontour.settings import Settings
+
+# OpenBLAS, MKL, Accelerate, OpenMP and OpenCV read these as they load.
+_THREAD_VARIABLES = (
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+
+
+def _limit_threads(jobs: int | None) -> int | None:
+    if jobs is not None and "numpy" not in sys.modules:
+        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(jobs)))
+    return jobs
+
+
+class BackendName(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    gpu = "gpu"
+
+
+class DecoderName(StrEnum):
+    host = "host"
+    device = "device"
+
+
+class BackgroundName(StrEnum):
+    sheet = "sheet"
+    natural = "natural"
+
+
+DATA_HELP = "A folder of class folders, a CSV manifest or an ImageCLEF folder."
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file from train.")]
+Data = Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Pictures, folders or CSV manifests.")]
+
+Backend = Annotated[BackendName | None, Option(help="Default: GPUCONTOUR_BACKEND, or else auto.")]
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="N", callback=_limit_threads, help="Cores in all. Default: every usable one.")
+]
+MaxPixels = Annotated[int | None, Option(min=1, metavar="N", help="Refuse larger pictures. Default: 200 million.")]
+Decoder = Annotated[DecoderName, Option(help="Where JPEG files are decoded; device needs the GPU backend.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
+
+Preset = Annotated[str, Option(metavar="NAME", help="default, fast or paper.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Change a setting; repeatable. 'gpucontour settings' lists them."),
+]
+PlantFrom = Annotated[
+    str | None, Option(metavar="folder|REGEX", help="Name each picture's plant by its folder, or by part of its name.")
+]
+Truth = Annotated[Path | None, Option(metavar="FOLDER", help="The full XML files of an ImageCLEF test folder.")]
+
+Background = Annotated[BackgroundName | None, Option(help="Every picture's background. Default: from the pixels.")]
+Organ = Annotated[str | None, Option(metavar="NAME", help="Every picture's organ. Default: from the pixels.")]
+UseMetadata = Annotated[bool, Option("--use-metadata", help="Take background and organ from the XML or manifest.")]
+
+Json = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report to open in a browser.")]
+
+
+def execution_from(
+    backend: str | None,
+    jobs: int | None,
+    max_pixels: int | None = None,
+    decoder: str = DecoderName.host,
+    scheduler: str | None = None,
+    workspace: Path | None = None,
+) -> "Execution":
+    """The options' ``Execution``, with a progress bar."""
+    from gpucontour.batches.records import Execution
+
+    return Execution(
+        backend=backend and str(backend),
+        jobs=jobs,
+        max_pixels=max_pixels or Execution.max_pixels,
+        decoder=str(decoder),
+        scheduler=scheduler,
+        workspace=workspace,
+        progress=progress_bar,
+    )
+
+
+def settings_from(preset: str, assignments: Sequence[str] | None) -> "Settings":
+    """The preset, changed by each ``--set``."""
+    from gpucontour.settings import settings_for
+
+    changes = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise SettingsError(f"--set takes NAME=VALUE, not {assignment!r}; 'gpucontour settings' lists the names")
+        changes[name.strip().replace("-", "_")] = value.strip()
+    return settings_for(preset, changes)
+
+
+def files_read(dataset: "Dataset", *named: Path | None) -> Iterator[Path]:
+    """For ``check_destination``: the pictures, the paths on the command line, and the XML that goes with either."""
+    for sample in dataset.samples:
+        yield sample.path
+        yield from (sample.path.parent / f"{sample.path.stem}{suffix}" for suffix in (".xml", ".XML"))
+    for path in filter(None, named):
+        yield path
+        yield from path.rglob("*.[xX][mM][lL]")

@@ -1,0 +1,137 @@
+"""``gpucontour predict``."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from gpucontour.cli import options
+from gpucontour.cli.console import print_line, say, say_notes
+from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.cli.rankings import Format, Ranking, lines
+from gpucontour.errors import SettingsError
+from gpucontour.outputs import check_destination, replacing
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from gpucontour.data.samples import Sample
+    from gpucontour.prediction import Predictions
+
+_FORMAT_OF_SUFFIX = {".csv": Format.csv, ".json": Format.json}
+
+
+class Unit(StrEnum):
+    picture = "picture"
+    plant = "plant"
+
+
+def predict(
+    model_file: options.ModelFile,
+    inputs: options.Inputs,
+    top: Annotated[
+        int | None, Option(min=1, metavar="K", help="Species to list. Default: 1, or all in a run file.")
+    ] = None,
+    by: Annotated[Unit, Option(help="Answer for each picture, or for all pictures of each plant.")] = Unit.picture,
+    form: Annotated[
+        Format | None, Option("--format", help="Default: table, or by the suffix .csv or .json of --output.")
+    ] = None,
+    output: Annotated[Path | None, Option(metavar="FILE", help="Write here instead of standard output.")] = None,
+    plant_from: options.PlantFrom = None,
+    background: options.Background = None,
+    organ: options.Organ = None,
+    use_metadata: options.UseMetadata = False,
+    backend: options.Backend = None,
+    jobs: options.Jobs = None,
+    max_pixels: options.MaxPixels = None,
+    decoder: options.Decoder = options.DecoderName.host,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Name the species in pictures."""
+    from gpucontour.batches.records import no_progress
+    from gpucontour.batches.shards import resumable
+    from gpucontour.data.sources import read_inputs
+    from gpucontour.model_file import load_model
+    from gpucontour.prediction import stream_predictions
+    from gpucontour.routes import Routes
+
+    model = load_model(model_file)
+    dataset = read_inputs(inputs, metadata=use_metadata or by == Unit.plant, plant_from=plant_from)
+    samples, classes = dataset.samples, model.classes
+    form = form or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", Format.table)
+    top = top or (len(classes) if form == Format.imageclef else 1)
+    if output:
+        check_destination(output, options.files_read(dataset, model_file, *inputs))
+    if by == Unit.plant and not any(sample.plant for sample in samples):
+        raise SettingsError("--by plant needs plants: give --plant-from, a manifest's plant column or ImageCLEF XML")
+    if form == Format.imageclef:
+        # A name that a run file cannot hold is refused before the work.
+        list(lines((Ranking(str(sample.path), (), "") for sample in samples), form, "path", classes))
+    say_notes(dataset.notes)
+    given = Routes(background, organ, use_metadata).given(model.tree, samples)
+    unreadable = 0
+
+    def reported(parts: Iterable["Predictions"]) -> Iterator["Predictions"]:
+        nonlocal unreadable
+        for part in parts:
+            unreadable += report_unreadable(part.error)
+            yield part
+
+    with resumable(output) as workspace:
+        execution = options.execution_from(backend, jobs, max_pixels, decoder, scheduler, workspace)
+        if not output and by == Unit.picture and sys.stdout.isatty():
+            execution = replace(execution, progress=no_progress)  # The rows would tear the bar.
+        parts = reported(stream_predictions(model, [sample.path for sample in samples], execution, **given))
+        if by == Unit.plant:
+            rankings = _of_plants(parts, samples, classes, top, each_picture=form == Format.imageclef)
+        else:
+            rankings = _of_pictures(parts, samples, classes, top)
+        # No header is printed by a run that cannot start.
+        rankings = chain(list(islice(rankings, 1)), rankings)
+        _write(lines(rankings, form, "plant" if by == Unit.plant else "path", classes), output)
+    exit_if_unreadable(unreadable)
+
+
+def _best(probabilities: "np.ndarray", classes: Sequence[str], top: int) -> list[tuple[str, float]]:
+    order = (-probabilities).argsort(kind="stable")[:top] if probabilities.any() else ()
+    return [(classes[index], float(probabilities[index])) for index in order]
+
+
+def _of_pictures(
+    parts: Iterable["Predictions"], samples: Sequence["Sample"], classes: Sequence[str], top: int
+) -> Iterator[Ranking]:
+    rows = (row for part in parts for row in zip(part.probabilities, part.status, part.error, strict=True))
+    for sample, (probabilities, status, error) in zip(samples, rows, strict=True):
+        yield Ranking(str(sample.path), _best(probabilities, classes, top), status, error)
+
+
+def _of_plants(
+    parts: Iterable["Predictions"], samples: Sequence["Sample"], classes: Sequence[str], top: int, each_picture: bool
+) -> Iterator[Ranking]:
+    """A picture of no known plant stands for itself. With ``each_picture``, every picture gets its plant's answer."""
+    from gpucontour.prediction import by_plant
+
+    plants = [sample.plant or sample.path for sample in samples]
+    answers = by_plant(parts, plants)
+    names = [sample.path for sample in samples] if each_picture else answers
+    for name, plant in zip(names, plants if each_picture else answers, strict=True):
+        probabilities, status = answers[plant]
+        yield Ranking(str(name), _best(probabilities, classes, top), status)
+
+
+def _write(text: Iterable[str], output: Path | None) -> None:
+    if output:
+        with replacing(output) as partial, partial.open("w", -1, "utf-8", "backslashreplace", "\n") as file:
+            file.writelines(f"{line}\n" for line in text)
+        say(f"Wrote {output}.")
+    elif sys.stdout.isatty():
+        for line in text:
+            print_line(line)
+    else:
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
+        sys.stdout.writelines(f"{line}\n" for line in text)

@@ -1,0 +1,69 @@
+"""``gpucontour train``."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from gpucontour.cli import options
+from gpucontour.cli.console import print_line, say, say_notes
+from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.cli.figures import print_nodes
+from gpucontour.outputs import check_destination
+
+if TYPE_CHECKING:
+    from gpucontour.data.samples import Sample
+    from gpucontour.training import Training
+
+
+def train(
+    data: options.Data,
+    model: Annotated[Path, Option(metavar="FILE", help="Where to write the model.")],
+    preset: options.Preset = "default",
+    assignments: options.Set = None,
+    plant_from: options.PlantFrom = None,
+    truth: options.Truth = None,
+    backend: options.Backend = None,
+    jobs: options.Jobs = None,
+    max_pixels: options.MaxPixels = None,
+    decoder: options.Decoder = options.DecoderName.host,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Learn the species in labelled pictures."""
+    from gpucontour import training
+    from gpucontour.batches.shards import resumable
+    from gpucontour.data.sources import read_dataset
+    from gpucontour.model_file import save_model
+
+    settings = options.settings_from(preset, assignments)
+    dataset = read_dataset(data, plant_from=plant_from, truth=truth)
+    check_destination(model, options.files_read(dataset, *data, truth))
+    say_notes(dataset.notes)
+    paths, labels = [sample.path for sample in dataset.samples], training.labels_of(dataset.samples)
+    with resumable(model) as workspace:
+        execution = options.execution_from(backend, jobs, max_pixels, decoder, scheduler, workspace)
+        trained = training.train(paths, labels, settings, execution, preset)
+        save_model(trained.model, model)
+
+    unreadable = report_unreadable(trained.unreadable.values())
+    for index in trained.without_contours:
+        say(f"No contours, so left out: {paths[index]}")
+    say_notes(_notes(trained, dataset.samples))
+    print_line(f"Wrote {model}: {len(trained.model.classes)} species from {trained.model.counts.sum()} pictures.")
+    print_nodes(trained.model.tree)
+    exit_if_unreadable(unreadable)
+
+
+def _notes(trained: "Training", samples: Sequence["Sample"]) -> list[str]:
+    from gpucontour.data.survey import name_some
+
+    notes = []
+    if lost := {str(sample.label) for sample in samples} - set(trained.model.classes):
+        notes.append(f"not in the model, for want of a usable picture: {name_some(lost)}")
+    conflicts = [group for group in trained.identical if len({samples[index].label for index in group}) > 1]
+    for groups, what in ((trained.identical, "are identical"), (conflicts, "are identical but differ in species")):
+        if groups:
+            example = " and ".join(str(samples[index].path) for index in groups[0][:2])
+            notes.append(f"{sum(map(len, groups))} pictures in {len(groups)} group(s) {what}, such as {example}")
+    return notes

@@ -1,0 +1,125 @@
+"""Cross-validation that refits everything, the codebook included, in each fold."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from gpucontour.backends.protocol import Backend
+from gpucontour.batches.records import Execution, Progress
+from gpucontour.batches.runner import run_batches
+from gpucontour.classify.sampling import can_be_scored, codes, plant_folds
+from gpucontour.data.marks import picture_mark
+from gpucontour.data.pictures import Picture
+from gpucontour.data.samples import Sample
+from gpucontour.data.survey import name_some
+from gpucontour.errors import DataError, SettingsError
+from gpucontour.evaluation import Evaluation, LevelAccuracy, level_accuracies, scored
+from gpucontour.prediction import UNREADABLE, Predictions, predict
+from gpucontour.routes import Routes
+from gpucontour.settings import PRESETS, Settings
+from gpucontour.training import canonical_order, labels_of, train
+
+NEVER_TESTED = -1
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """``fold`` and ``unreadable`` go by index into all samples; ``evaluation`` has only those that were tested."""
+
+    evaluation: Evaluation
+    fold: np.ndarray
+    unreadable: dict[int, str]
+
+
+@dataclass(frozen=True)
+class _MarkJob:
+    settings: Settings
+    title: ClassVar[str] = "Looking for identical pictures"
+
+    def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
+        return {"marks": np.array([picture_mark(picture) for picture in pictures], np.uint64)}
+
+
+def assign_folds(samples: Sequence[Sample], marks: Sequence[int | None], folds: int, seed: int) -> np.ndarray:
+    """Each sample's fold. Samples that share a plant or a mark, directly or through others, share a fold.
+
+    A group that holds only species found in no other fold is ``NEVER_TESTED``, and trains every fold.
+    """
+    order = canonical_order([sample.path for sample in samples], labels_of(samples).species)
+    classes = codes(samples[at].label for at in order)
+    plants, pixels = codes(samples[at].plant for at in order), codes(marks[at] for at in order)
+    links = coo_array((np.ones(len(order)), (plants, len(order) + pixels)), shape=(2 * len(order),) * 2)
+    groups = connected_components(links, directed=False)[1][plants]
+    fold = plant_folds(classes, groups, min(folds, len(order)), np.random.default_rng(seed))
+    fold[~np.isin(groups, groups[can_be_scored(classes, fold)])] = NEVER_TESTED
+    return fold[np.argsort(order)]
+
+
+def cross_validate(
+    samples: Sequence[Sample],
+    settings: Settings = PRESETS["default"],
+    execution: Execution = Execution(),  # noqa: B008
+    *,
+    folds: int = 5,
+    routes: Routes = Routes(),  # noqa: B008
+    year: int | None = None,
+) -> CrossValidation:
+    """Predict each picture with a model that never saw it or its plant. Species with one plant are not scored."""
+    if folds < 2:
+        raise SettingsError(f"cross-validation needs 2 folds or more, not {folds}")
+    marks: dict[int, int] = {}
+    unreadable: dict[int, str] = {}
+    for batch in run_batches(_MarkJob(settings), [sample.path for sample in samples], execution):
+        unreadable |= batch.errors
+        marks |= zip(batch.readable.tolist(), batch.arrays.get("marks", ()), strict=True)
+    fold = assign_folds(samples, [marks.get(index) for index in range(len(samples))], folds, settings.seed)
+    classes, own = np.unique(np.array(labels_of(samples).species, object), return_inverse=True)
+    tested = np.flatnonzero(can_be_scored(own, fold - NEVER_TESTED))
+    if not len(tested):
+        raise DataError("no species has two plants, or two different pictures, so there is nothing to cross-validate")
+
+    count = len(tested)
+    pooled = Predictions(
+        probabilities=np.zeros((count, len(classes)), np.float32),
+        status=np.full(count, UNREADABLE, object),
+        error=np.full(count, None, object),
+        node=np.full(count, -1),
+        projected=np.zeros((count, 0), np.float32),
+        marks=np.zeros(count, np.uint64),
+    )
+    levels: list[LevelAccuracy] = []
+    turns = np.unique(fold[tested])
+    for number, turn in enumerate(turns, start=1):
+        own_run = replace(execution, progress=partial(_titled, execution.progress, f"Fold {number} of {len(turns)}"))
+        rows = np.flatnonzero(fold[tested] == turn)
+        known, held_out = [samples[at] for at in np.flatnonzero(fold != turn)], [samples[at] for at in tested[rows]]
+        model = train([sample.path for sample in known], labels_of(known), settings, own_run).model
+        part = predict(model, [sample.path for sample in held_out], own_run, **routes.given(model.tree, held_out))
+        pooled.probabilities[np.ix_(rows, np.searchsorted(classes, np.array(model.classes, object)))] = (
+            part.probabilities
+        )
+        pooled.status[rows], pooled.error[rows], pooled.marks[rows] = part.status, part.error, part.marks
+        levels += level_accuracies(model.tree, held_out, part)
+
+    unscored = tuple(np.delete(classes, own[tested]))
+    notes = [f"trained on but not scored, for want of a second plant: {name_some(unscored)}"] if unscored else []
+    evaluation = scored(classes.tolist(), [samples[at] for at in tested], pooled, _summed(levels), notes, year)
+    return CrossValidation(replace(evaluation, folds=len(turns), unscored=unscored), fold, unreadable)
+
+
+def _titled(progress: Progress, fold: str, title: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
+    return progress(f"{fold}: {title}", total)
+
+
+def _summed(levels: Sequence[LevelAccuracy]) -> list[LevelAccuracy]:
+    totals: dict[str, LevelAccuracy] = {}
+    for level in levels:
+        total = totals.get(level.name, replace(level, right=0, pictures=0))
+        totals[level.name] = replace(level, right=total.right + level.right, pictures=total.pictures + level.pictures)
+    return list(totals.values())
