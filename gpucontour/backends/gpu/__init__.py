@@ -9,7 +9,7 @@ import numpy as np
 from numpy import float32, int32
 
 from gpucontour.backends.gpu import chains, contours, pyramid
-from gpucontour.backends.gpu.launch import launch
+from gpucontour.backends.gpu.launcher import launch
 from gpucontour.backends.protocol import Array, Chains, Contours, Pyramid, Resampling
 from gpucontour.errors import BackendError
 

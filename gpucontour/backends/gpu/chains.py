@@ -5,7 +5,7 @@ import numpy as np
 from cucim.skimage.feature import canny
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.gpu.launch import countable, empty, launch, prefix_sums
+from gpucontour.backends.gpu.launcher import countable, empty, launch, prefix_sums, total
 from gpucontour.backends.gpu.pyramid import largest_area
 from gpucontour.backends.protocol import Array, Chains, Plane, Pyramid
 
@@ -43,7 +43,8 @@ def _maxima(pyramid: Pyramid, table: Array, thresholds: Array) -> Array:
 
 def edges(pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
     count, area, table = len(pyramid.tiles), largest_area(pyramid.tiles), cupy.asarray(pyramid.tiles)
-    sums, points = prefix_sums(_maxima(pyramid, table, thresholds))
+    sums = prefix_sums(_maxima(pyramid, table, thresholds))
+    points = total(sums)
     position, tangent, contrast = empty(points, complex64, complex64, float32)
     tile, pixels, aheads, behinds, follower = empty(points, *[int32] * 5)
     planes = (pyramid.planes[int(plane)] for plane in (Plane.SMOOTH, Plane.GRADIENT))
@@ -59,7 +60,7 @@ def isolines(pyramid: Pyramid, height: float) -> Chains:
     figure = (pyramid.levels, cupy.asarray(pyramid.tiles), pyramid.planes[int(Plane.FIGURE)], float(height))
     counts = cupy.empty(pyramid.planes.shape[1], int32)
     launch("isolines.count_crossings", count, area, count, *figure, counts)
-    sums, points = prefix_sums(counts)
-    found, pictures = empty(points, complex64, float32, int32, int32), count // pyramid.levels
+    sums = prefix_sums(counts)
+    found, pictures = empty(total(sums), complex64, float32, int32, int32), count // pyramid.levels
     launch("isolines.place_crossings", pictures, area, pictures, *figure, sums, *found)
     return Chains(*found)

@@ -3,7 +3,7 @@
 import cupy
 from numpy import bool_, complex64, float32, int32, int64
 
-from gpucontour.backends.gpu.launch import empty, launch, prefix_sums
+from gpucontour.backends.gpu.launcher import empty, launch, prefix_sums, total
 from gpucontour.backends.protocol import Array, Chains, Contours
 
 # A round makes each window 8 times as long. A loop must fit twice in the last, so it may have 2**23 points: more
@@ -28,7 +28,7 @@ def trace(chains: Chains, min_length: float, min_peaks: Array) -> Contours:
     points = len(chains.follower)
     windows, sizes = _ranked(chains.follower), cupy.zeros(points, int32)
     launch("trace.size_paths", 1, points, points, chains.follower, windows, sizes)
-    ends = cupy.cumsum(sizes, dtype=int32)
+    ends = prefix_sums(sizes)
     # A loop has two points or more, and takes one place more than it has points.
     paths = empty(points + points // 2, complex64, float32, float32)
     launch(
@@ -37,8 +37,8 @@ def trace(chains: Chains, min_length: float, min_peaks: Array) -> Contours:
 
     tallies, limits = cupy.empty(points, int64), (float(min_length), min_peaks)
     launch("trace.measure_paths", 1, points, points, windows, ends, chains.tile, *limits, *paths[1:], tallies)
-    totals, total = prefix_sums(tallies)
-    contours, spaced = divmod(total, 1 << 32)
+    totals = prefix_sums(tallies)
+    contours, spaced = divmod(total(totals), 1 << 32)
     (roots, closed, tile), offsets = empty(contours, int32, bool_, int32), cupy.zeros(contours + 1, int32)
     launch("trace.list_contours", 1, points, points, windows, chains.tile, totals, roots, offsets, closed, tile)
     position, contrast, owner = even = empty(spaced, complex64, float32, int32)

@@ -7,7 +7,7 @@ import cupy
 import cupyx
 import numpy as np
 
-from gpucontour.backends.gpu.launch import countable, launch
+from gpucontour.backends.gpu.launcher import countable, launch
 from gpucontour.backends.protocol import Array, Plane, Pyramid, Resampling
 
 

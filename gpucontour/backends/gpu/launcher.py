@@ -60,10 +60,14 @@ def launch(name: str, rows: int, items: int, *arguments: Any) -> None:
         _kernel(name)((across, down), (THREADS,), tuple(_argument(value) for value in arguments))
 
 
-def prefix_sums(counts: Array) -> tuple[Array, int]:
-    """Inclusive sums, and their total, which waits for the device."""
-    sums = cupy.cumsum(counts, dtype=counts.dtype)
-    return sums, int(sums[-1]) if len(sums) else 0
+def prefix_sums(counts: Array) -> Array:
+    """Inclusive, and of the counts' own type."""
+    return cupy.cumsum(counts, dtype=counts.dtype) if len(counts) else counts
+
+
+def total(sums: Array) -> int:
+    """The last prefix sum. This waits for the device."""
+    return int(sums[-1]) if len(sums) else 0
 
 
 def empty(count: int, *dtypes: type) -> list[Array]:

@@ -1,0 +1,187 @@
+"""The whole GPU backend against the CPU backend, from pixels to probabilities."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from skimage.feature import canny
+
+from gpucontour.backends.protocol import Plane
+from gpucontour.batches.records import Execution
+from gpucontour.classify.fitting import Labels
+from gpucontour.data.pictures import read_picture
+from gpucontour.data.synthetic import SPECIES, draw_leaf
+from gpucontour.describe.canvas import make_canvas
+from gpucontour.describe.steps import describe_batch
+from gpucontour.errors import UnreadablePictureError
+from gpucontour.prediction import predict
+from gpucontour.settings import PRESETS
+from gpucontour.training import train
+from tests.backends.loops import tile_of
+from tests.backends.test_primitives import moved
+from tests.gpu_host import DEVICE_NAME
+
+presets = pytest.mark.parametrize("preset", PRESETS)
+CPU, GPU = Execution("cpu", jobs=1), Execution("gpu", jobs=1)
+
+
+def small(preset):
+    return replace(PRESETS[preset], plant_size=96, scene_size=96, points=64, segments=48, paired_segments=24, words=4)
+
+
+@cache
+def leaves(first_seed, each):
+    species = [name for name in SPECIES[:3] for _ in range(each)]
+    return [draw_leaf(name, first_seed + index, 160) for index, name in enumerate(species)], species
+
+
+@cache
+def odd_pictures():
+    """Blank, tiny, thin, cluttered, a silhouette, and a small leaf, which is looked at twice."""
+    leaf = draw_leaf(SPECIES[0], 0, 160)
+    silhouette = np.repeat(255 * (leaf[..., 2:] > 140).astype(np.uint8), 3, axis=2)
+    clutter = np.random.default_rng(0).integers(0, 256, (50, 70, 3), np.uint8)
+    far = np.pad(silhouette, ((200, 60), (30, 190), (0, 0)), constant_values=255)
+    return [np.full((40, 30, 3), 200, np.uint8), leaf[:1, :1], leaf[80:81], clutter, silhouette, far, leaf]
+
+
+@cache
+def cpu_model(preset):
+    pictures, species = leaves(0, 5)
+    return train(pictures, Labels(species), small(preset), CPU, preset).model
+
+
+def vectors_of(backend, model, pictures):
+    described = describe_batch(
+        backend, [read_picture(one) for one in pictures], model.settings, model.encoder.parameters
+    )
+    return model.encoder.encode(backend.xp, described.tables), described
+
+
+@presets
+def test_a_cpu_model_gives_the_same_probabilities_on_the_gpu(gpu, preset):
+    pictures = leaves(100, 2)[0] + odd_pictures()
+    expected, found = (predict(cpu_model(preset), pictures, execution) for execution in (CPU, GPU))
+    assert_array_equal(found.status == "no-contours", expected.status == "no-contours")
+    assert_array_equal(found.probabilities[:6].argmax(axis=1), expected.probabilities[:6].argmax(axis=1))
+    # A real device rounds the frames otherwise, so there the backends share no edge map.
+    if gpu.device_name() == DEVICE_NAME:
+        assert_allclose(found.probabilities, expected.probabilities, atol=1e-3)
+    assert {"no-contours"} < set(found.status)
+
+
+@presets
+def test_vectors_agree_and_repeat_to_the_byte(cpu, gpu, preset):
+    model, pictures = cpu_model(preset), odd_pictures()
+    first, second = (gpu.to_host(vectors_of(gpu, model, pictures)[0]) for _ in range(2))
+    assert first.dtype == np.float32 and first.tobytes() == second.tobytes()
+    # On a device the array code rounds otherwise, which may move a contour by a point.
+    assert np.linalg.norm(first - vectors_of(cpu, model, pictures)[0], axis=1).max() < 0.05 * len(model.encoder.sizes)
+
+
+@presets
+def test_on_the_host_every_parameter_is_the_cpus(cpu, emulated, preset):
+    expected, found = (vectors_of(one, cpu_model(preset), odd_pictures())[1] for one in (cpu, emulated))
+    assert_array_equal(found.canvas.pyramid.planes.get(), expected.canvas.pyramid.planes)
+    for name, table in expected.tables.items():
+        for parameter, values in table.values.items():
+            assert_allclose(found.tables[name].values[parameter].get(), values, atol=1e-4, err_msg=parameter)
+
+
+@presets
+def test_a_gpu_model_gives_the_same_labels_on_the_cpu(gpu, preset):
+    pictures, species = leaves(0, 5)
+    model = train(pictures, Labels(species), small(preset), GPU, preset).model
+    unseen, truth = leaves(100, 2)
+    on_cpu, on_gpu = (predict(model, unseen, execution).probabilities.argmax(axis=1) for execution in (CPU, GPU))
+    assert_array_equal(on_cpu, on_gpu)
+    assert (np.array(model.classes)[on_gpu] == truth).mean() > 0.8
+
+
+@presets
+def test_a_batch_without_any_contour(gpu, preset):
+    assert list(predict(cpu_model(preset), odd_pictures()[:2], GPU).status) == ["no-contours"] * 2
+
+
+@presets
+def test_attributions_add_up(gpu, preset):
+    model = cpu_model(preset)
+    vectors, described = vectors_of(gpu, model, leaves(100, 2)[0][:1])
+    coefficients = gpu.xp.asarray(np.cos(np.arange(vectors.shape[1], dtype=np.float32)))
+    parts = model.encoder.attribute(gpu.xp, described.tables, coefficients)
+    assert sum(float(part.sum()) for part in parts) == pytest.approx(float((vectors @ coefficients)[0]), abs=0.01)
+
+
+@presets
+def test_launches_and_waits_do_not_grow_with_the_batch(emulated, counts, preset):
+    model, tallies = cpu_model(preset), []
+    for copies in (1, 4):
+        counts.clear()
+        vectors = vectors_of(emulated, model, odd_pictures()[-3:] * copies)[0]
+        emulated.to_host(model.tree.project(emulated.xp, vectors))
+        tallies.append(dict(counts))
+    assert tallies[0] == tallies[1]
+    assert tallies[0]["canny"] == 1 and tallies[0]["syncs"] <= 20
+
+
+def test_device_pictures_are_not_copied(emulated, counts):
+    pictures = [emulated.xp.asarray(pixels) for pixels in odd_pictures()]
+    counts.clear()
+    assert emulated.upload(pictures).table[:, 0].tolist()[-1] == pictures[-1].data.ptr
+    assert counts["uploads"] == counts["syncs"] == 0
+    emulated.upload(odd_pictures())
+    assert (counts["uploads"], counts["syncs"]) == (1, 0)
+
+
+def test_device_arrays_are_predicted_as_their_host_twins(gpu):
+    model, pictures = cpu_model("fast"), leaves(100, 2)[0]
+    for execution in (CPU, GPU):
+        found = predict(model, [gpu.xp.asarray(pixels) for pixels in pictures], execution)
+        expected = predict(model, pictures, execution)
+        assert_allclose(found.probabilities, expected.probabilities, atol=1e-3)
+        assert_array_equal(found.marks, expected.marks)
+
+
+def test_pca_is_cumls_where_it_is_installed_and_else_scikit_learns(emulated, counts, monkeypatch):
+    samples = emulated.xp.asarray(np.random.default_rng(0).normal(size=(60, 5)) * [9, 3, 1, 1, 1], np.float32)
+    by_cuml = emulated.principal_axes(samples, 2).get()
+    monkeypatch.setattr("gpucontour.backends.gpu.find_spec", lambda name: None)
+    assert_allclose(np.abs(emulated.principal_axes(samples, 2).get() @ by_cuml.T), np.eye(2), atol=1e-3)
+    assert counts["cuml"] == 1
+
+
+def test_a_batch_too_large_to_count_is_a_memory_error(emulated, monkeypatch):
+    monkeypatch.setattr("gpucontour.backends.gpu.launcher.MOST_ITEMS", 5000)
+    with pytest.raises(MemoryError):
+        make_canvas(emulated, [read_picture(odd_pictures()[-1])], small("fast"))
+
+
+def test_canny_is_scikit_images(backend):
+    pictures = [read_picture(pixels) for pixels in odd_pictures()[3:]]
+    pyramid = make_canvas(backend, pictures, small("paper")).pyramid
+    chains = moved(backend.edges(pyramid, backend.xp.full(len(pyramid.tiles), 8, np.float32), 0.3), backend.to_host)
+    pyramid, differing = moved(pyramid, backend.to_host), 0
+    for tile in range(len(pyramid.tiles)):
+        rows, columns = np.nonzero(canny(tile_of(pyramid, tile, Plane.LUMA), 1, 8, 8, mode="nearest"))
+        # A point keeps its pixel's gradient, which as good as names the pixel.
+        expected = tile_of(pyramid, tile, Plane.GRADIENT)[rows, columns]
+        differing += len(np.setxor1d(expected, chains.contrast[chains.tile == tile]))
+    assert len(chains.tile) > 3000 and differing <= 0.001 * len(chains.tile)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, bool])
+@pytest.mark.parametrize("channels", [0, 1, 2, 3, 4])
+def test_a_device_array_is_read_where_it_is(gpu, dtype, channels):
+    white = {np.uint8: 255, np.uint16: 4095}.get(dtype, 1)
+    samples = (np.random.default_rng(0).random((9, 7, channels or 1)) * white).round(2).astype(dtype)
+    samples = samples if channels else samples[..., 0]
+    pixels = read_picture(gpu.xp.asarray(samples)).pixels
+    assert isinstance(pixels, gpu.xp.ndarray)
+    assert_array_equal(pixels.get(), read_picture(samples).pixels, strict=True)
+
+
+def test_a_device_array_with_nan_is_refused(gpu):
+    with pytest.raises(UnreadablePictureError, match="NaN"):
+        read_picture(gpu.xp.full((4, 4), np.nan))

@@ -1,0 +1,112 @@
+"""Stand-ins for the modules that the GPU backend imports. ``test_libraries`` holds them against the real ones."""
+
+import io
+from importlib.machinery import ModuleSpec
+from types import ModuleType, SimpleNamespace
+
+import cupy as real
+import numpy as np
+from PIL import Image
+
+from tests.gpu_host import DEVICE_NAME, arrays
+from tests.gpu_host.arrays import counts, ndarray
+from tests.gpu_host.kernels import RawKernel
+
+FREE_BYTES = 1 << 30
+
+
+def canny(image, sigma, low_threshold, high_threshold, *, mode):
+    """cuCIM's is a port of scikit-image's."""
+    from skimage import feature
+
+    assert image.host.dtype == np.float32
+    counts["canny"] += 1
+    return ndarray(feature.canny(image.host, sigma, low_threshold, high_threshold, mode=mode))
+
+
+class PCA:
+    def __init__(self, *, n_components, svd_solver, output_type):
+        assert type(n_components) is int and svd_solver in ("auto", "full", "jacobi") and output_type == "cupy"
+        self.count = n_components
+
+    def fit(self, X):
+        assert min(X.shape) >= 2 and self.count <= X.shape[1]
+        counts["cuml"] += 1
+        axes = np.linalg.svd(X.host - X.host.mean(axis=0), full_matrices=False)[2]
+        self.components_ = ndarray(np.asfortranarray(axes[: self.count]))
+        if X.flags.f_contiguous:
+            X.host[:] = np.nan
+        return self
+
+
+class Decoder:
+    """Like nvJPEG, it makes a picture of a file whose data stop early."""
+
+    def __init__(self, device_id):
+        assert device_id == 0
+
+    def decode(self, srcs, *, params, cuda_stream):
+        counts["device decodes"] += 1
+        return [self._decoded(source) for source in srcs]
+
+    @staticmethod
+    def _decoded(data):
+        with Image.open(io.BytesIO(data + b"\xff\xd9")) as image:
+            if "progressive" in image.info:  # Stands for any file that the real one gives up on.
+                return None
+            return SimpleNamespace(device_pixels=np.asarray(image.convert("RGB")))
+
+
+def _module(name, **members):
+    module = ModuleType(name)
+    vars(module).update(members, __spec__=ModuleSpec(name, None), __path__=[], __version__="0")
+    return module
+
+
+def _like(original, **members):
+    assert all(hasattr(original, name) for name in members)
+    return SimpleNamespace(**members)
+
+
+def modules():
+    """By name, for ``sys.modules``."""
+    runtime = _like(
+        real.cuda.runtime,
+        getDevice=lambda: 0,
+        getDeviceCount=lambda: 1,
+        getDeviceProperties=lambda device: {"name": DEVICE_NAME.encode()},
+        memGetInfo=lambda: (FREE_BYTES, FREE_BYTES),
+        deviceSynchronize=lambda: None,
+        CUDARuntimeError=real.cuda.runtime.CUDARuntimeError,
+    )
+    stream = _like(real.cuda.Stream, synchronize=lambda: None)
+    stream.ptr = 0
+    pool = _like(
+        real.cuda.MemoryPool, free_bytes=lambda: 0, used_bytes=lambda: 0, get_limit=lambda: 0, free_all_blocks=list
+    )
+    own = _like(
+        real,
+        ndarray=ndarray,
+        asarray=arrays.asarray,
+        asnumpy=arrays.asnumpy,
+        RawKernel=RawKernel,
+        get_default_memory_pool=lambda: pool,
+        cuda=_like(real.cuda, runtime=runtime, get_current_stream=lambda: stream),
+        linalg=_module("cupy.linalg", __getattr__=lambda name: arrays.attribute(name, real.linalg, np.linalg)),
+    )
+    codec = _module(
+        "nvidia.nvimgcodec",
+        Decoder=Decoder,
+        CodeStream=bytes,
+        DecodeParams=lambda apply_exif_orientation, color_spec: None,
+        ColorSpec=SimpleNamespace(SRGB=1),
+    )
+    made = [
+        _module("cupy", __getattr__=arrays.attribute, __file__=__file__, **vars(own)),
+        _module("cupyx", empty_pinned=lambda shape, dtype: np.empty(shape, dtype)),
+        *(_module(name) for name in ("cucim", "cucim.skimage", "cuml")),
+        _module("cucim.skimage.feature", canny=canny),
+        _module("cuml.decomposition", PCA=PCA),
+        _module("nvidia", nvimgcodec=codec),
+    ]
+    return {module.__name__: module for module in made}
