@@ -98,19 +98,22 @@ def cross_validate(
     for number, turn in enumerate(turns, start=1):
         own_run = replace(execution, progress=partial(_titled, execution.progress, f"Fold {number} of {len(turns)}"))
         rows = np.flatnonzero(fold[tested] == turn)
-        known, held_out = [samples[at] for at in np.flatnonzero(fold != turn)], [samples[at] for at in tested[rows]]
+        known, held_out = _taken(samples, np.flatnonzero(fold != turn)), _taken(samples, tested[rows])
         model = train([sample.path for sample in known], labels_of(known), settings, own_run).model
         part = predict(model, [sample.path for sample in held_out], own_run, **routes.given(model.tree, held_out))
-        pooled.probabilities[np.ix_(rows, np.searchsorted(classes, np.array(model.classes, object)))] = (
-            part.probabilities
-        )
+        columns = np.searchsorted(classes, np.array(model.classes, object))
+        pooled.probabilities[np.ix_(rows, columns)] = part.probabilities
         pooled.status[rows], pooled.error[rows], pooled.marks[rows] = part.status, part.error, part.marks
         levels += level_accuracies(model.tree, held_out, part)
 
     unscored = tuple(np.delete(classes, own[tested]))
     notes = [f"trained on but not scored, for want of a second plant: {name_some(unscored)}"] if unscored else []
-    evaluation = scored(classes.tolist(), [samples[at] for at in tested], pooled, _summed(levels), notes, year)
+    evaluation = scored(classes.tolist(), _taken(samples, tested), pooled, _summed(levels), notes, year)
     return CrossValidation(replace(evaluation, folds=len(turns), unscored=unscored), fold, unreadable)
+
+
+def _taken(samples: Sequence[Sample], indices: np.ndarray) -> list[Sample]:
+    return [samples[index] for index in indices.tolist()]
 
 
 def _titled(progress: Progress, fold: str, title: str, total: int) -> AbstractContextManager[Callable[[int], None]]:

@@ -33,7 +33,7 @@ class Routes:
                 given[f"{level}s"] = [value] * len(samples)
             elif self.from_metadata and known:
                 own = [None if (level, one.background) == (ORGAN, SHEET) else getattr(one, level) for one in samples]
-                if unknown := set(own) - {None, *known}:
+                if unknown := set(filter(None, own)) - set(known):
                     log.warning(f"The model knows no {level} {name_some(unknown)}; there the pixels decide.")
                 given[f"{level}s"] = [name if name in known else None for name in own]
         return given

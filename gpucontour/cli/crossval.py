@@ -28,7 +28,10 @@ def crossval(
     max_pixels: options.MaxPixels = None,
     decoder: options.Decoder = options.DecoderName.host,
 ) -> None:
-    """Measure accuracy without a test set, training anew for each fold."""
+    """Measure accuracy without a test set.
+
+    Everything is trained anew for each fold.
+    """
     from gpucontour.crossval import cross_validate
     from gpucontour.data.sources import read_dataset
     from gpucontour.routes import Routes

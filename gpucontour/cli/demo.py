@@ -27,7 +27,10 @@ def demo(
     backend: options.Backend = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Draw synthetic leaves, then train, evaluate, predict and explain."""
+    """Try it all on synthetic leaves.
+
+    It draws them, then trains, evaluates, predicts and explains, without a network.
+    """
     from gpucontour.data.synthetic import SPECIES, write_leaves
 
     folder = _empty_folder(output)

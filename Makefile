@@ -1,0 +1,50 @@
+# Each target sets up what it needs in $(VENV). They need Python 3.11 or later; the tests also need g++.
+PYTHON ?= python3
+VENV ?= .venv
+# Options for pytest, such as: make test ARGS="tests/cli -x"
+ARGS ?=
+
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+# The tests hold our calls against the sources in these wheels, which are read but not installed.
+GPU_WHEELS := cucim-cu12 cuml-cu12 nvidia-nvimgcodec-cu12
+GPU_SOURCES := $(abspath $(VENV))/gpu-sources
+# What the tests of the benchmarks use of the bench extra.
+BENCH_PACKAGES := onnxruntime platformdirs
+
+.PHONY: demo test lint wheel-check constraints
+
+demo: $(VENV)/.installed
+	$(BIN)/gpucontour demo
+
+test: $(VENV)/.installed-dev
+	GPUCONTOUR_GPU_SOURCES="$(GPU_SOURCES)" $(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Builds the sdist and from it the wheel, and runs that outside the checkout.
+wheel-check: $(VENV)/.installed-dev
+	.ci/check-wheel "$(abspath $(BIN))/python"
+
+# Pins the versions in $(VENV). To upgrade, first empty constraints.txt and name a new VENV.
+constraints: $(VENV)/.installed-dev
+	{ $(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools; \
+	  ls "$(GPU_SOURCES)" | awk -F- '{ gsub("_", "-", $$1); print $$1 "==" $$2 }'; } > constraints.txt
+	touch $(VENV)/.installed $(VENV)/.installed-dev
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) install --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) install --constraint constraints.txt --editable ".[dev,dask]" $(BENCH_PACKAGES)
+ifeq ($(shell uname -s),Linux)
+	$(PIP) download --constraint constraints.txt --no-deps --dest "$(GPU_SOURCES)" $(GPU_WHEELS)
+endif
+	touch $(VENV)/.installed $@
