@@ -1,8 +1,9 @@
 """What a job is, how it is to be run, and what comes back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -10,7 +11,10 @@ import numpy as np
 
 from gpucontour.backends.protocol import Backend
 from gpucontour.data.pictures import MAX_PIXELS, Picture
+from gpucontour.errors import SettingsError
 from gpucontour.settings import Settings
+
+DECODERS = ("host", "device")
 
 # Given a title and a number of pictures, a context that yields the function to call with each number done.
 Progress: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
@@ -46,6 +50,13 @@ class Execution:
     workspace: Path | None = None  # keeps finished shards, so that an interrupted run can go on
     progress: Progress = no_progress
 
+    def __post_init__(self) -> None:
+        for name, value in (("jobs", 1 if self.jobs is None else self.jobs), ("max_pixels", self.max_pixels)):
+            if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+                raise SettingsError(f"{name} must be a whole number of 1 or more, not {value!r}")
+        if self.decoder not in DECODERS:
+            raise SettingsError(f"the decoder must be one of {', '.join(DECODERS)}, not {self.decoder!r}")
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -60,3 +71,17 @@ class Batch:
     def readable(self) -> np.ndarray:
         """The indices of the sources that ``arrays`` describes."""
         return np.array([index for index in range(self.start, self.stop) if index not in self.errors], np.int64)
+
+    def moved(self, by: int) -> "Batch":
+        """The same outcome for sources that lie ``by`` places further on."""
+        errors = {index + by: message for index, message in self.errors.items()}
+        return Batch(self.start + by, self.stop + by, errors, self.arrays)
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A place to run a job. ``run`` takes consecutive spans of the sources, and no batch reaches over a span's end."""
+
+    name: str
+    span: int  # pictures; spans start at its multiples
+    run: Callable[[Iterable[range]], Iterator[Batch]]

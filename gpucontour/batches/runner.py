@@ -1,35 +1,35 @@
 """Files to batches of results, in input order."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
 
-from threadpoolctl import threadpool_limits
-
-from gpucontour.backends.switch import get_backend
+from gpucontour.batches.cores import within_cores
+from gpucontour.batches.local import local_engine
 from gpucontour.batches.records import Batch, Execution, Job
-from gpucontour.data.pictures import PictureSource, read_picture
-from gpucontour.errors import UnreadablePictureError
+from gpucontour.batches.shards import Shards
+from gpucontour.batches.tasks import Work
+from gpucontour.data.pictures import PictureSource
 
-BATCH_PICTURES = 16
+__all__ = ["run_batches", "within_cores"]
 
-
-def within_cores(execution: Execution) -> AbstractContextManager:
-    """Holds this process's own linear algebra to ``execution.jobs`` cores."""
-    return threadpool_limits(execution.jobs)
+# A run of no more pictures is soon done again, and keeps no shards.
+SHORT_RUN = 256
 
 
 def run_batches(job: Job, sources: Sequence[PictureSource], execution: Execution) -> Iterator[Batch]:
-    """Read the sources and run ``job`` on those that are readable."""
-    backend = get_backend(execution.backend)
-    with execution.progress(job.title, len(sources)) as advance:
-        for start in range(0, len(sources), BATCH_PICTURES):
-            stop = min(start + BATCH_PICTURES, len(sources))
-            pictures, errors = [], {}
-            for index in range(start, stop):
-                try:
-                    size = job.settings.decode_size
-                    pictures.append(read_picture(sources[index], long_side=size, max_pixels=execution.max_pixels))
-                except UnreadablePictureError as error:
-                    errors[index] = str(error)
-            yield Batch(start, stop, errors, job(backend, pictures) if pictures else {})
-            advance(stop - start)
+    """Read the sources and run ``job`` on those that are readable, a bounded way ahead of the caller."""
+    work, count = Work(job, execution.max_pixels), len(sources)
+    if execution.scheduler is None:
+        opened = local_engine(work, sources, execution)
+    else:
+        from gpucontour.batches.cluster import cluster_engine
+
+        opened = cluster_engine(work, sources, execution)
+    with opened as engine, execution.progress(job.title, count) as advance:
+        spans = (range(start, min(start + engine.span, count)) for start in range(0, count, engine.span))
+        if execution.workspace is not None and count > SHORT_RUN:
+            batches = Shards(execution.workspace, work, sources, engine, execution.decoder).run(spans)
+        else:
+            batches = engine.run(spans)
+        for batch in batches:
+            yield batch
+            advance(batch.stop - batch.start)

@@ -1,13 +1,25 @@
 """Finished batches kept on disk, so that an interrupted run can go on."""
 
+import logging
 import os
 import re
+import secrets
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import groupby, pairwise
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpucontour.batches.records import Batch, Engine
+from gpucontour.batches.tasks import Source, Work, is_file
+from gpucontour.data.pictures import Picture
 
 _OUR_FILE = re.compile(r"(?:[0-9a-f]{32}|\.partial-[0-9a-f]{12})\.shard")
 
@@ -36,6 +48,126 @@ def resumable(destination: Path | None) -> Iterator[Path | None]:
     finally:
         with suppress(OSError):
             workspace.rmdir()
+
+
+@dataclass(frozen=True)
+class _Shard:
+    span: range
+    file: Path
+    unstamped: set[int]  # sources whose changes we could not see: those in memory, and files that are not there
+
+
+class Shards:
+    """A file for each span, named by everything that its results depend on. Equal names hold equal results."""
+
+    def __init__(self, folder: Path, work: Work, sources: Sequence[Source], engine: Engine, decoder: str) -> None:
+        import joblib
+
+        self._folder, self._work, self._sources, self._engine = Path(folder), work, sources, engine
+        self._key = _digest(_release(), joblib.hash(work), engine.name, decoder)
+        self._saving, self._resumed = True, False
+
+    def run(self, spans: Iterable[range]) -> Iterator[Batch]:
+        """``Engine.run``, for only those spans that have no sound shard."""
+        for stored, group in groupby(map(self._shard, spans), lambda shard: os.access(shard.file, os.R_OK)):
+            if stored:
+                for shard in group:
+                    yield from self._load(shard) or self._compute([shard])
+            else:
+                yield from self._compute(group)
+
+    def _shard(self, span: range) -> _Shard:
+        """It is named before its pictures are read, so that a change during the run counts as a change."""
+        stamps = [_stamp(self._sources[index]) for index in span]
+        unstamped = {index for index, stamp in zip(span, stamps, strict=True) if stamp is None}
+        return _Shard(span, self._folder / f"{_digest(self._key, stamps)}.shard", unstamped)
+
+    def _compute(self, shards: Iterable[_Shard]) -> Iterator[Batch]:
+        begun: deque[_Shard] = deque()
+
+        def spans() -> Iterator[range]:
+            for shard in shards:
+                begun.append(shard)
+                yield shard.span
+
+        finished = []
+        for batch in self._engine.run(spans()):
+            finished.append(batch)
+            if batch.stop == begun[0].span.stop:
+                shard = begun.popleft()
+                if self._saving and shard.unstamped <= {index for done in finished for index in done.errors}:
+                    self._save(shard.file, [done.moved(-shard.span.start) for done in finished])
+                finished = []
+            yield batch
+
+    def _save(self, file: Path, batches: list[Batch]) -> None:
+        """There is no need to wait for the disk: the archive's checksums show what a power cut has damaged."""
+        arrays: dict[str, Any] = {
+            f"{number}/{name}": array for number, batch in enumerate(batches) for name, array in batch.arrays.items()
+        }
+        unreadable = np.array([index for batch in batches for index in batch.errors], np.int64)
+        stops = [batch.stop for batch in batches]
+        partial = file.with_name(f".partial-{secrets.token_hex(6)}.shard")
+        try:
+            self._folder.mkdir(exist_ok=True)
+            with partial.open("xb") as opened:
+                np.savez(opened, names=list(arrays), stops=stops, unreadable=unreadable, **arrays)
+            partial.replace(file)
+        except FileNotFoundError:
+            pass  # Another run with this workspace has just finished and cleared it.
+        except OSError as error:
+            self._saving = False
+            logging.getLogger("gpucontour").warning(
+                "Cannot keep finished work in %s (%s); going on without.", self._folder, error.strerror or error
+            )
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+    def _load(self, shard: _Shard) -> list[Batch]:
+        """Nothing if the shard is damaged, or if a picture that was unreadable can be read now."""
+        try:
+            with shard.file.open("rb") as opened, np.load(opened, allow_pickle=False) as archive:
+                # The archive's own list of names has no checksum, nor has an array until all of it is read.
+                if archive.zip.testzip():
+                    return []
+                arrays = {name: archive[name] for name in archive["names"].tolist()}
+                stops, unreadable = archive["stops"].tolist(), archive["unreadable"].tolist()
+        except Exception:  # The readers of the archive and of its arrays raise many types.
+            return []
+        errors = {}
+        for index in unreadable:
+            if isinstance(outcome := self._work.read(self._sources[shard.span[index]]), Picture):
+                return []
+            errors[index] = str(outcome)
+        if not self._resumed:
+            self._resumed = True
+            logging.getLogger("gpucontour").info("Going on from the finished work of an earlier run.")
+        batches = []
+        for number, (start, stop) in enumerate(pairwise([0, *stops])):
+            own = {key.partition("/")[2]: array for key, array in arrays.items() if key.startswith(f"{number}/")}
+            batches.append(Batch(start, stop, {at: errors[at] for at in errors if start <= at < stop}, own))
+        return [batch.moved(shard.span.start) for batch in batches]
+
+
+def _stamp(source: Source) -> tuple[object, ...] | None:
+    """The time of the last change of status moves even when a tool puts the modification time back."""
+    if not is_file(source):
+        return None
+    try:
+        path = Path(source).absolute()
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def _release() -> str:
+    """The version and the code itself, which changes under one version in a checkout."""
+    from importlib.metadata import version
+
+    code = blake2b(b"".join(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))))
+    return f"{version('gpucontour')} {code.hexdigest()}"
 
 
 def _private_folder(name: str) -> Path | None:

@@ -1,0 +1,127 @@
+"""Running spans of the sources on a Dask cluster, each through the same code as a local run."""
+
+import os
+import pickle
+import warnings
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+from gpucontour.backends.switch import backend_name
+from gpucontour.batches.local import SPAN_PICTURES, local_engine
+from gpucontour.batches.records import Batch, Engine, Execution
+from gpucontour.batches.tasks import Source, Task, Work, as_given, is_file
+from gpucontour.errors import BackendError
+
+# How long to wait for a scheduler's answer, and for a first worker or one to replace the last.
+CONNECT_SECONDS, WORKER_SECONDS = 10, 60
+
+
+@contextmanager
+def cluster_engine(work: Work, sources: Sequence[Source], execution: Execution) -> Iterator[Engine]:
+    """A client that was given stays open."""
+    try:
+        import distributed
+    except ImportError as error:
+        raise BackendError("a scheduler needs Dask: pip install 'gpucontour[dask]'") from error
+    with ExitStack() as stack:
+        client = execution.scheduler
+        if not isinstance(client, distributed.Client):
+            try:
+                client = stack.enter_context(distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False))
+            except (OSError, TypeError, ValueError) as error:
+                raise BackendError(f"no Dask scheduler answers at {execution.scheduler} ({error})") from error
+        with _reporting():
+            _require_workers(client)
+            _require_same_release(client)
+            # As a task's result it is copied once to each worker, and made again if all that hold it die.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                held = client.submit(pickle.loads, pickle.dumps(work), pure=False)
+        stack.callback(held.release)
+        there = Execution(execution.backend, execution.jobs, execution.max_pixels, execution.decoder)
+
+        def run(spans: Iterable[range]) -> Iterator[Batch]:
+            ahead: deque[Any] = deque()
+            for order, task in enumerate(_tasks(work, sources, spans)):
+                with _reporting():
+                    threads = sum(client.nthreads().values())
+                    ahead.append(client.submit(_run, held, work.portable(task), there, pure=False, priority=-order))
+                while len(ahead) > 2 * threads + 2:
+                    yield from _batches(client, ahead.popleft(), sources)
+            while ahead:
+                yield from _batches(client, ahead.popleft(), sources)
+
+        yield Engine(f"dask {execution.backend}", SPAN_PICTURES, run)
+
+
+def _tasks(work: Work, sources: Sequence[Source], spans: Iterable[range]) -> Iterator[Task]:
+    """Paths travel by the span, and pixels in smaller parts."""
+    for span in spans:
+        if all(is_file(sources[index]) for index in span):
+            yield Task(span.start, [sources[index] for index in span])
+        else:
+            yield from work.tasks(sources, [span])
+
+
+def _batches(client: Any, future: Any, sources: Sequence[Source]) -> list[Batch]:
+    with _reporting():
+        while True:
+            try:
+                batches, unseen = future.result(timeout=CONNECT_SECONDS)
+                break
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+                _require_workers(client)
+    for index in unseen:
+        if _can_read(sources[index]):
+            raise BackendError(f"a Dask worker cannot open {unseen[index]}; every worker must see the same paths")
+    return [as_given(batch, sources) for batch in batches]
+
+
+def _require_workers(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError as error:
+        raise BackendError("the Dask scheduler has no workers; start some with `dask worker ADDRESS`") from error
+
+
+def _require_same_release(client: Any) -> None:
+    ours = version("gpucontour")
+    for address, theirs in client.run(version, "gpucontour", on_error="return").items():
+        if theirs != ours and not isinstance(theirs, OSError):  # A worker that has just died is no obstacle.
+            found = theirs if isinstance(theirs, str) else "none"
+            raise BackendError(f"the Dask worker at {address} needs gpucontour {ours}, but has {found}")
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise BackendError("Dask workers died again and again on the same pictures; give each more memory") from error
+    except (CancelledError, ClosedClientError, OSError) as error:
+        raise BackendError(f"the Dask cluster was lost ({' '.join(str(error).split())})") from error
+
+
+def _can_read(source: Source) -> bool:
+    return is_file(source) and "\0" not in str(source) and os.access(source, os.R_OK)
+
+
+def _run(work: Work, task: Task, execution: Execution) -> tuple[list[Batch], dict[int, str]]:
+    """On a worker: the task's batches, and by index the files that cannot be opened from here."""
+    # Dask spreads tasks over a machine's cores, but one GPU needs them all to decode.
+    if backend_name(execution.backend) == "cpu":
+        execution = replace(execution, jobs=1)
+    with local_engine(work, task.sources, execution) as engine:
+        batches = [batch.moved(task.start) for batch in engine.run([range(len(task.sources))])]
+    failed = {index: task.sources[index - task.start] for batch in batches for index in batch.errors}
+    return batches, {index: str(file) for index, file in failed.items() if is_file(file) and not _can_read(file)}

@@ -1,0 +1,124 @@
+"""The work on one batch, which is the same in this process, in a worker process and on a cluster."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias, TypeGuard
+
+import numpy as np
+from PIL import Image
+
+from gpucontour.backends.protocol import Backend
+from gpucontour.batches.records import Batch, Job
+from gpucontour.data.pictures import Picture, PictureSource, pixel_count, read_picture
+from gpucontour.data.pixels import array_module
+from gpucontour.errors import BackendError, UnreadablePictureError
+
+# Fewer pictures pay more for each NumPy call, and more fall out of the processor's cache.
+TASK_PICTURES, TASK_PIXELS = 16, 16_000_000
+
+Outcome: TypeAlias = Picture | UnreadablePictureError
+Source: TypeAlias = PictureSource | Outcome
+
+
+@dataclass(frozen=True)
+class Task:
+    """Consecutive sources, of which the first has the index ``start``."""
+
+    start: int
+    sources: Sequence[Source]
+    pixels: int = 0  # at full size, by their headers
+
+
+@dataclass(frozen=True)
+class Work:
+    """A job, and the limit under which its pictures are read."""
+
+    job: Job
+    max_pixels: int
+
+    def read(self, source: Source) -> Outcome:
+        if isinstance(source, Picture | UnreadablePictureError):
+            return source
+        try:
+            return read_picture(source, long_side=self.job.settings.decode_size, max_pixels=self.max_pixels)
+        except UnreadablePictureError as error:
+            return UnreadablePictureError(str(error))  # without the traceback, which holds the pixels read so far
+        except MemoryError:
+            raise BackendError(f"there is not enough memory to read {name_of(source)}") from None
+
+    def run(self, backend: Backend, task: Task) -> list[Batch]:
+        """One batch, or several if it had to be halved to fit in memory."""
+        outcomes = [self.read(source) for source in task.sources]
+        pictures = [outcome for outcome in outcomes if isinstance(outcome, Picture)]
+        errors = {at: str(outcome) for at, outcome in enumerate(outcomes, task.start) if isinstance(outcome, Exception)}
+        try:
+            arrays = self.job(backend, pictures) if pictures else {}
+            return [Batch(task.start, task.start + len(outcomes), errors, arrays)]
+        except MemoryError:
+            if len(outcomes) == 1:
+                height, width = pictures[0].full_shape
+                raise BackendError(f"there is not enough memory for one picture of {width} x {height}") from None
+        # Only here, past the handler, are the arrays of the failed attempt free.
+        half = len(outcomes) // 2
+        parts = Task(task.start, outcomes[:half]), Task(task.start + half, outcomes[half:])
+        return [batch for part in parts for batch in self.run(backend, part)]
+
+    def tasks(self, sources: Sequence[Source], spans: Iterable[range]) -> Iterator[Task]:
+        """Cut each span by the pictures' number and size alone, so that every run rounds alike."""
+        for span in spans:
+            start, pixels = span.start, 0
+            for index in span:
+                size = _pixels(sources[index])
+                size = size if size <= self.max_pixels else 0
+                if index - start == TASK_PICTURES or (index > start and pixels + size > TASK_PIXELS):
+                    yield Task(start, [sources[at] for at in range(start, index)], pixels)
+                    start, pixels = index, 0
+                pixels += size
+            yield Task(start, [sources[at] for at in range(start, span.stop)], pixels)
+
+    def portable(self, task: Task) -> Task:
+        """The task for another process, which has neither our working folder nor our open files and device."""
+
+        def carried(source: Source) -> Source:
+            if is_file(source):
+                return str(Path(source).absolute())
+            outcome = self.read(source)
+            pixels: Any = getattr(outcome, "pixels", None)
+            if isinstance(outcome, Picture) and not isinstance(pixels, np.ndarray):
+                return replace(outcome, pixels=pixels.get())
+            return outcome
+
+        return replace(task, sources=[carried(source) for source in task.sources])
+
+
+def as_given(batch: Batch, sources: Sequence[Source]) -> Batch:
+    """The batch of a portable task, with each unreadable file named as the user named it."""
+    errors = dict(batch.errors)
+    for index, message in errors.items():
+        if is_file(source := sources[index]):
+            errors[index] = message.replace(str(Path(source).absolute()), str(Path(source)), 1)
+    return replace(batch, errors=errors)
+
+
+def is_file(source: object) -> TypeGuard[str | os.PathLike]:
+    return isinstance(source, str | os.PathLike)
+
+
+def name_of(source: Source) -> str:
+    return str(source) if is_file(source) else "a picture in memory"
+
+
+def _pixels(source: Any) -> int:
+    """0 for what is no picture: reading it will say why."""
+    if is_file(source):
+        try:
+            return pixel_count(source)
+        except UnreadablePictureError:
+            return 0
+    if isinstance(source, Image.Image):
+        return source.height * source.width
+    if isinstance(source, Picture):
+        return source.full_shape[0] * source.full_shape[1]
+    return int(np.prod(source.shape[:2])) if array_module(source) else 0

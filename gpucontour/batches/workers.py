@@ -1,0 +1,103 @@
+"""Worker processes, which are kept from one run to the next and get each run's job once."""
+
+import atexit
+import os
+import pickle
+import signal
+import threading
+import time
+from concurrent.futures import BrokenExecutor, Executor, Future
+from functools import cache
+
+from gpucontour.backends.switch import get_backend
+from gpucontour.batches.records import Batch
+from gpucontour.batches.tasks import Task, Work
+
+IDLE_SECONDS = 300
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
+    "1",
+)
+
+
+class JobForgottenError(Exception):
+    """Loky put a new process in the place of one that was idle for long or had grown."""
+
+
+class Worker:
+    """One process behind an executor of its own, so that we choose what it gets, and its death harms no other."""
+
+    def __init__(self) -> None:
+        self._executor = _executor()
+        self.adoption: Future[None] = Future()
+
+    def adopt(self, pickled_work: bytes) -> None:
+        """Send the work for the tasks that follow, to a new process if the last has died."""
+        try:
+            self.adoption = self._executor.submit(_adopt, pickled_work, os.getpid())
+        except BrokenExecutor:
+            self._executor = _executor()
+            self.adopt(pickled_work)
+
+    def submit(self, task: Task) -> Future[list[Batch]]:
+        try:
+            return self._executor.submit(_run, task)
+        except BrokenExecutor as error:
+            failed: Future[list[Batch]] = Future()
+            failed.set_exception(error)
+            return failed
+
+
+def _executor() -> Executor:
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    # Ctrl-C reaches the whole process group, and is for the parent to handle.
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    return ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=_ONE_THREAD, **deaf)
+
+
+idle: list[Worker] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=idle.clear)
+
+
+def take_worker(pickled_work: bytes) -> Worker:
+    """An idle worker or a new one, for one run alone. Append it to ``idle`` afterwards."""
+    try:
+        worker = idle.pop()
+    except IndexError:
+        worker = Worker()
+    worker.adopt(pickled_work)
+    return worker
+
+
+# The rest runs in the worker.
+_adopted: list[Work] = []
+
+
+def _adopt(pickled_work: bytes, parent: int) -> None:
+    _adopted.clear()
+    _prepare(parent)
+    _adopted.append(pickle.loads(pickled_work))
+
+
+def _run(task: Task) -> list[Batch]:
+    if not _adopted:
+        raise JobForgottenError
+    return _adopted[0].run(get_backend("cpu"), task)
+
+
+@cache
+def _prepare(parent: int) -> None:
+    if os.name == "posix":
+        threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+    get_backend("cpu")
+    # The parent waits for our exit, and taking Numba's modules apart is slow.
+    atexit.register(os._exit, 0)
+
+
+def _exit_after(parent: int) -> None:
+    """A parent that is killed cannot stop its workers."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
