@@ -22,6 +22,9 @@ COMMANDS = (
     "evaluate",
     "crossval",
     "score",
+    "show",
+    "explain",
+    "similar",
     "settings",
     "doctor",
 )

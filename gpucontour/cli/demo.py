@@ -10,6 +10,7 @@ from typer import Option
 from gpucontour.cli import options
 from gpucontour.cli.console import print_line, say
 from gpucontour.cli.evaluate import evaluate
+from gpucontour.cli.explain import explain
 from gpucontour.cli.predict import predict
 from gpucontour.cli.train import train
 from gpucontour.errors import OutputError
@@ -35,7 +36,7 @@ def demo(
 
     folder = _empty_folder(output)
     training, testing, model = folder / "train", folder / "test", folder / "leaves.model"
-    report = folder / "report.html"
+    report, figure = folder / "report.html", folder / "explanation.png"
     say(f"Drawing {len(SPECIES)} species of leaves in {folder}.")
     write_leaves(training, pictures, seed=0)
     leaf = write_leaves(testing, pictures // 2, seed=1)[0]
@@ -47,8 +48,10 @@ def demo(
     evaluate(model, [testing], report=report, backend=backend, jobs=jobs)
     _announce("predict", model, leaf, "--top", 3)
     predict(model, [leaf], top=3, backend=backend, jobs=jobs)
+    _announce("explain", model, leaf, "--output", figure)
+    explain(model, leaf, figure, backend=backend, jobs=jobs)
     print_line()
-    print_line(f"Open {report}.")
+    print_line(f"Open {report} and {figure}.")
 
 
 def _announce(*words: object) -> None:

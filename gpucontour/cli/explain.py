@@ -1,0 +1,64 @@
+"""``gpucontour explain``."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from gpucontour.cli import options
+from gpucontour.cli.console import print_line, print_table, say
+from gpucontour.cli.show import FigureFile, Image
+
+if TYPE_CHECKING:
+    from gpucontour.explanation import Explanation
+
+
+def explain(
+    model: options.ModelFile,
+    image: Image,
+    output: FigureFile = None,
+    against: Annotated[str | None, Option(metavar="SPECIES", help="The rival. Default: the runner-up.")] = None,
+    background: options.Background = None,
+    organ: options.Organ = None,
+    backend: options.Backend = None,
+    jobs: options.Jobs = None,
+    max_pixels: options.MaxPixels = None,
+) -> None:
+    """Say why a picture gets its species and not another.
+
+    The figure colours the picture's contours by their share in the answer.
+    """
+    from gpucontour import explanation
+    from gpucontour.model_file import load_model
+
+    if output:
+        from gpucontour.report.explanation import explanation_figure
+        from gpucontour.report.plate import check_figure_destination, save_figure
+
+        check_figure_destination(output, [model, image])
+    execution = options.execution_from(backend, jobs, max_pixels)
+    found = explanation.explain(
+        load_model(model), image, against, background=background, organ=organ, execution=execution
+    )
+    _print(found)
+    if output:
+        save_figure(explanation_figure(found), output)
+        say(f"Wrote {output}.")
+
+
+def _print(found: "Explanation") -> None:
+    from gpucontour.report import wording
+
+    print_line(wording.question(found))
+    print_line(wording.odds(found))
+    print_line(f"A positive share speaks for {found.species}, a negative one for {found.rival}.")
+    print_line()
+    print_table(["Evidence", "Share"], [(name, wording.signed(share)) for name, share in wording.terms(found)], [1])
+    print_line()
+    print_table(
+        ["Parameter", "Share", "This picture", f"Typical {found.species}", f"Typical {found.rival}"],
+        [
+            (wording.reason_words(reason), wording.signed(reason.share), *wording.reason_values(reason))
+            for reason in found.reasons[: wording.REASONS_LISTED]
+        ],
+        right=range(1, 5),
+    )

@@ -1,0 +1,162 @@
+"""Why a model prefers one species to another: the score difference, split among descriptors and parameters."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from gpucontour.batches.records import Execution
+from gpucontour.data.pictures import PictureSource
+from gpucontour.data.samples import normal_name
+from gpucontour.describe.parameters import PARAMETERS, Parameter
+from gpucontour.encode.encoder import shares_of, stacked
+from gpucontour.encode.histogram import Histograms
+from gpucontour.errors import DataError
+from gpucontour.examination import Examination, Verdict, View, examine, judge
+from gpucontour.model import Model
+
+# A parameter of the whole plant is the same in every table that holds it, so it is one reason, under this name.
+WHOLE_PLANT, _OF_WHOLE_PLANT = "plant", {"slimness"}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The descriptors of one table, a row for each."""
+
+    shares: np.ndarray  # of the score difference; positive for the species, negative for its rival
+    traces: np.ndarray  # (descriptors, members, stations) complex: x + 1j * y in the full-size picture
+    slots: np.ndarray  # in the descriptor table
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One parameter's share, and its weighted mean in this picture and in the training pictures of both species."""
+
+    table: str
+    parameter: Parameter
+    share: float
+    value: float
+    typical: float
+    typical_of_rival: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """``baseline`` and the shares in ``evidence`` add up to ``difference``; so do it and the shares in ``reasons``."""
+
+    view: View
+    verdict: Verdict
+    species: str
+    rival: str
+    difference: float  # the natural logarithm of the odds of the species against its rival, on the likeliest route
+    baseline: float  # the difference for the mean training picture, and for tables that are empty in this one
+    evidence: dict[str, Evidence]  # by table
+    reasons: tuple[Reason, ...]  # the largest share first
+
+    def by_group(self) -> dict[str, float]:
+        """The summed shares of each group of parameters, such as ``margin`` or ``colour``, the largest first."""
+        totals: dict[str, float] = defaultdict(float)
+        for reason in self.reasons:
+            totals[reason.parameter.group] += reason.share
+        return dict(sorted(totals.items(), key=lambda item: -abs(item[1])))
+
+
+def explain(
+    model: Model,
+    image: PictureSource,
+    against: str | None = None,
+    *,
+    background: str | None = None,
+    organ: str | None = None,
+    execution: Execution = Execution(),  # noqa: B008
+) -> Explanation:
+    """Why the model's answer for ``image`` and not the runner-up, or not the species ``against``.
+
+    Raises ``DataError`` for a picture without contours, and for a species that is not on the likeliest route.
+    """
+    examination = examine(image, model.settings, model.encoder.parameters, execution)
+    verdict = judge(model, examination, background, organ)
+    species, rival = _contestants(model, verdict, against)
+    node = verdict.node
+    own, other = (node.centres[node.labels.index(label)].astype(np.float64) for label in (species, rival))
+    direction, halfway = own - other, (own + other) / 2
+    shares, unclaimed = _shares(model, examination, (node.axes @ direction).astype(np.float32), node.mean)
+    evidence = {}
+    for table, by_parameter in shares.items():
+        slots = examination.filled(table)
+        evidence[table] = Evidence(np.sum([*by_parameter.values()], axis=0)[slots], examination.traces(table), slots)
+    return Explanation(
+        view=examination.view,
+        verdict=verdict,
+        species=species,
+        rival=rival,
+        difference=float((verdict.coordinates - halfway) @ direction),
+        baseline=float((node.mean @ node.axes + node.offset - halfway) @ direction) + unclaimed,
+        evidence=evidence,
+        reasons=_reasons(model, examination, shares, (species, rival)),
+    )
+
+
+def _contestants(model: Model, verdict: Verdict, against: str | None) -> tuple[str, str]:
+    node = verdict.node
+    # Far behind the winner, probabilities all round to zero, and scores do not.
+    scores = dict(zip(node.labels, node.scores(verdict.coordinates).tolist(), strict=True))
+    species, *others = sorted(scores, key=lambda label: (-verdict.probabilities[label], -scores[label]))
+    route = " / ".join(node.route.values())
+    if not others:
+        raise DataError(f"{species!r} is the only species on this picture's route ({route}), so it has no rival")
+    if against is None:
+        return species, others[0]
+    rival = against if against in model.classes else normal_name(against)
+    if rival not in model.classes:
+        hint = "".join(f"; did you mean {name!r}?" for name in get_close_matches(rival, model.classes, 1))
+        raise DataError(f"the model knows no species {against!r}{hint}")
+    if rival == species:
+        raise DataError(f"{species!r} is the answer itself; name another species, such as {others[0]!r}")
+    if rival not in others:
+        raise DataError(f"{rival!r} had no training pictures on this picture's route ({route})")
+    return species, rival
+
+
+def _shares(
+    model: Model, examination: Examination, coefficients: np.ndarray, mean: np.ndarray
+) -> tuple[dict[str, dict[str, np.ndarray]], float]:
+    """``(vector - mean) @ coefficients`` as (slots,) arrays by table and parameter, and the part of empty tables.
+
+    What the mean picture would score is taken from a block's descriptors in proportion to their weights. Otherwise
+    the shares would mostly tell what all plants have in common.
+    """
+    encoder, tables = model.encoder, examination.described.tables
+    xp = examination.described.canvas.backend.xp
+    parts = encoder.attribute(xp, tables, xp.asarray(coefficients))
+    usual_terms = np.split(coefficients.astype(np.float64) * mean, np.cumsum(encoder.sizes)[:-1])
+    shares: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    unclaimed = 0.0
+    for block, encoding, part, terms in zip(encoder.blocks, encoder.encodings, parts, usual_terms, strict=True):
+        weights, count = examination.host(shares_of(tables[block.table]))[0], len(block.parameters)
+        # A bin belongs to one parameter; a Fisher vector's features mix them all.
+        own_features = isinstance(encoding, Histograms)
+        usual = terms.reshape(count, -1).sum(axis=1) if own_features else np.full(count, terms.sum() / count)
+        for name, row in zip(block.parameters, examination.host(part)[0] - np.outer(usual, weights), strict=True):
+            shares[block.table][name] = shares[block.table].get(name, 0) + row
+        if not weights.any():
+            unclaimed -= terms.sum()
+    return shares, float(unclaimed)
+
+
+def _reasons(
+    model: Model, examination: Examination, shares: dict[str, dict[str, np.ndarray]], contestants: tuple[str, str]
+) -> tuple[Reason, ...]:
+    xp, rows = examination.described.canvas.backend.xp, [model.classes.index(label) for label in contestants]
+    reasons: dict[tuple[str, str], Reason] = {}
+    for table, names in model.encoder.parameters.items():
+        if not len(examination.filled(table)):
+            continue
+        descriptors = examination.described.tables[table]
+        means = examination.host(stacked(xp, descriptors, names)[0] @ shares_of(descriptors)[0]).tolist()
+        for name, mean, typical in zip(names, means, model.typical[table][rows].T.tolist(), strict=True):
+            owner = WHOLE_PLANT if name in _OF_WHOLE_PLANT else table
+            reason = reasons.get((owner, name), Reason(owner, PARAMETERS[table][name], 0, mean, *typical))
+            reasons[owner, name] = replace(reason, share=reason.share + float(shares[table][name].sum()))
+    return tuple(sorted(reasons.values(), key=lambda reason: -abs(reason.share)))

@@ -1,0 +1,52 @@
+"""The contact sheet of ``similar``."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from gpucontour.errors import SettingsError
+from gpucontour.report import wording
+from gpucontour.report.palette import GREY, VERMILION
+from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate
+from gpucontour.report.thumbnails import thumbnail
+from gpucontour.similarity import Similarity, file_below
+
+MOST_ON_A_SHEET = 59
+_CAPTION, _SIDE = 0.8, 400
+
+
+def contact_sheet(similarity: Similarity, root: str | PathLike | None = None) -> Figure:
+    """The picture beside its nearest specimens, read from below ``root``. One that is not there gets a placeholder."""
+    neighbours = similarity.neighbours
+    if len(neighbours) > MOST_ON_A_SHEET:
+        raise SettingsError(f"a contact sheet holds at most {MOST_ON_A_SHEET} specimens, not {len(neighbours)}")
+    columns = 4 if len(neighbours) < 8 else 6
+    side = (WIDTH - 2 * MARGIN - (columns - 1) * GAP) / columns
+    plate = Plate(0.9 + (len(neighbours) // columns + 1) * (side + _CAPTION))
+    plate.text(MARGIN, 0.33, "Nearest training specimens", 14, weight="bold")
+    plate.text(MARGIN, 0.64, wording.answer(similarity.verdict), 10, room=WIDTH - 2 * MARGIN, color=GREY)
+
+    def cell(index: int, image: Image.Image | None, title: str, *lines: str) -> None:
+        left, top = MARGIN + index % columns * (side + GAP), 0.9 + index // columns * (side + _CAPTION)
+        axes, centre = plate.axes(left, top, side, side), left + side / 2
+        if image is None:
+            axes.fill([0, 1, 1, 0], [0, 0, 1, 1], "#eeeeee")
+            plate.text(centre, top + side / 2, "picture not available", 9, ha="center", color=GREY)
+        else:
+            axes.imshow(np.asarray(image), interpolation="none")
+        own = {} if index else {"color": VERMILION}
+        plate.text(centre, top + side + 0.15, title, 9.5, room=side, ha="center", weight="bold", **own)
+        for at, line in enumerate(lines):
+            plate.text(centre, top + side + 0.34 + 0.17 * at, line, 8, room=side, ha="center", color=GREY)
+
+    query = Image.fromarray(similarity.view.pixels)
+    query.thumbnail((_SIDE, _SIDE))
+    cell(0, query, "This picture", Path(similarity.view.name).name)
+    for rank, neighbour in enumerate(neighbours, 1):
+        file = None if root is None else file_below(Path(root), neighbour.path)
+        image = thumbnail(file, _SIDE) if file else None
+        cell(rank, image, f"{rank}. {neighbour.label}", f"distance {neighbour.distance:.2f}", neighbour.path)
+    return plate.figure

@@ -1,0 +1,142 @@
+"""The figure of ``show``: edges, contours, one contour's local/global space, segments and pairs."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from gpucontour.batches.records import Execution
+from gpucontour.data.pictures import PictureSource
+from gpucontour.describe.space import HALF_WINDOWS, Shape
+from gpucontour.report.palette import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
+from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, arcs_through, cropped, draw_lines, faded, panel_size
+from gpucontour.settings import PRESETS, Settings
+from gpucontour.stages import PAIR_TYPES, Stages, trace_stages
+
+# More pairs than this of one type would hide each other.
+PAIRS_OF_EACH_TYPE = 4
+_SHAPES = {
+    Shape.STRAIGHT: ("straight", "#595959"),
+    Shape.BOW_LEFT: ("convex arc", ORANGE),
+    Shape.BOW_RIGHT: ("concave arc", BLUE),
+    Shape.INFLEXION: ("inflexion", "#dcdcdc"),
+    Shape.NO_WINDOW: ("window does not fit", "white"),
+}
+_PAIRS = {
+    "closure": ("closure ( )", VERMILION, "o"),
+    "ribbon": ("ribbon | |", GREEN, "s"),
+    "hyperbola": ("hyperbola ) (", BLUE, "X"),
+    "corner": ("corner V", INK, "v"),
+    "nesting": ("nesting ( (", PURPLE, "D"),
+}
+_TITLE, _LEGEND = 0.35, 0.7
+
+
+def show(
+    image: PictureSource,
+    settings: Settings = PRESETS["default"],
+    *,
+    contour: int = 1,
+    execution: Execution = Execution(),  # noqa: B008
+) -> Figure:
+    """The steps of a picture's description. ``contour`` picks the one whose space is drawn; the longest is 1."""
+    stages = trace_stages(image, settings, contour, execution)
+    size = panel_size(stages.view, 4, 3.4)
+    row = _TITLE + size.imag + _LEGEND
+    plate, pixels = Plate(2 * row + 0.1), cropped(stages.view)
+    backdrop = faded(pixels)
+
+    def panel(column: int, line: int, title: str, under: np.ndarray | None) -> tuple[Axes, float, float]:
+        left, top = MARGIN + column * (size.real + GAP), 0.1 + line * row + _TITLE
+        plate.text(left, top - 0.15, title, 10, weight="bold")
+        return plate.panel(stages.view, left, top, size, under), left, top + size.imag + 0.03
+
+    def unused(table: str) -> str:
+        return "" if table in stages.encoded else " (not encoded)"
+
+    panel(0, 0, "a  Picture", pixels)
+    _, left, top = panel(1, 0, "b  Edges", _edge_pixels(stages.edge_map))
+    plate.legend(left, top, {"weak": {"color": "#bbbbbb"}, "strong": {"color": INK}})
+    for column, line, title, draw in (
+        (2, 0, "c  Contours", _contours),
+        (3, 0, "d  One contour", _one_contour),
+        (2, 1, f"f  Segments{unused('segments')}", _segments),
+        (3, 1, f"g  Pairs{unused('pairs')}", _pairs),
+    ):
+        axes, left, top = panel(column, line, title, backdrop)
+        plate.legend(left, top, draw(axes, stages))
+    _space(plate, stages, 0.1 + row + _TITLE, size.imag)
+    return plate.figure
+
+
+def _edge_pixels(contrast: np.ndarray) -> np.ndarray:
+    darkness = np.sqrt(contrast / max(contrast.max(), 1))
+    return np.repeat((255 * (1 - (0.15 + 0.85 * darkness) * (contrast > 0))).astype(np.uint8)[..., None], 3, axis=2)
+
+
+def _contours(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
+    draw_lines(axes, stages.edges, colors=COLOURS, linewidths=0.7)
+    draw_lines(axes, stages.outline, colors=INK, linewidths=0.7)
+    return {"linked edges": {"color": SKY}, "outline": {"color": INK}}
+
+
+def _marks(stages: Stages) -> np.ndarray:
+    """Round numbers of steps along the chosen contour, which tie its picture to its space."""
+    points = len(stages.contour)
+    step = next(step for power in range(9) for factor in (1, 2, 5) if 10 * (step := factor * 10**power) >= points)
+    return np.arange(0, points - step // 3, step)
+
+
+def _one_contour(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
+    draw_lines(axes, [stages.contour], colors=VERMILION, linewidths=1.4)
+    marks = _marks(stages)
+    places = stages.contour[marks]
+    axes.scatter(places.real, places.imag, 12, INK, zorder=3)
+    # A short contour has no room for more than its first number.
+    roomy = np.ptp(stages.contour.real) + np.ptp(stages.contour.imag) > 0.5 * abs(np.subtract(*stages.view.window))
+    box = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
+    for mark, place in zip(marks if roomy else marks[:1], places, strict=False):
+        axes.annotate(str(mark), (place.real, place.imag), (4, 3), textcoords="offset points", size=8, bbox=box)
+    return {"steps along it, as in e": {"color": VERMILION, "marker": "o", "ms": 3.5, "mfc": INK, "mec": INK}}
+
+
+def _space(plate: Plate, stages: Stages, top: float, height: float) -> None:
+    plate.text(MARGIN, top - 0.15, "e  Local/global space of that contour", 10, weight="bold")
+    left = MARGIN + 0.55
+    axes = plate.axes(left, top + 0.08, WIDTH / 2 - left - 0.3, height - 0.5)
+    colours = np.array([to_rgb(_SHAPES[shape][1]) for shape in sorted(_SHAPES)])
+    axes.imshow(colours[stages.space], origin="lower", aspect="auto", interpolation="none")
+    axes.set_axis_on()
+    axes.set_xticks(_marks(stages))
+    axes.set_yticks(range(len(HALF_WINDOWS)), (2 * HALF_WINDOWS).astype(str))
+    axes.set_xlabel("steps along the contour", size=9)
+    axes.set_ylabel("window, in steps", size=9)
+    axes.tick_params(labelsize=8, length=2, color=GREY)
+    axes.spines[:].set(color=GREY, linewidth=0.6)
+    present = [_SHAPES[shape] for shape in _SHAPES if shape in stages.space]
+    swatch = {"linestyle": "", "marker": "s", "ms": 8, "mec": GREY, "mew": 0.5}
+    plate.legend(MARGIN, top + height + 0.03, {name: swatch | {"color": colour} for name, colour in present}, 5)
+
+
+def _segments(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
+    # The strongest are the longest, and go underneath.
+    paths, kinds = arcs_through(stages.segments.traces[:, 0]), stages.segments.kinds
+    draw_lines(axes, paths, colors=[_SHAPES[kind][1] for kind in kinds], linewidths=1.1)
+    return {f"{name}: {np.sum(kinds == kind)}": {"color": colour} for kind, (name, colour) in [*_SHAPES.items()][:3]}
+
+
+def _pairs(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
+    legend: dict[str, dict[str, Any]] = {}
+    for kind, name in enumerate(PAIR_TYPES):
+        label, colour, marker = _PAIRS[name]
+        found = stages.pairs.traces[stages.pairs.kinds == kind]
+        pairs = found[:PAIRS_OF_EACH_TYPE]
+        middles = pairs[..., pairs.shape[2] // 2]
+        draw_lines(axes, arcs_through(pairs).reshape(-1, pairs.shape[2]), colors=colour, linewidths=1.5)
+        draw_lines(axes, middles, colors=colour, linewidths=0.7, linestyles=":")
+        centres = middles.mean(axis=1)
+        axes.scatter(centres.real, centres.imag, 20, colour, marker=marker, edgecolors="white", lw=0.4, zorder=3)
+        legend[f"{label}: {len(found)}"] = {"color": colour, "marker": marker, "ms": 5, "linewidth": 1.2}
+    return legend | {f"{PAIRS_OF_EACH_TYPE} of each drawn": {"linestyle": ""}}

@@ -1,0 +1,71 @@
+"""The training specimens nearest to a picture, in the discriminant space of its likeliest route."""
+
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from gpucontour.batches.records import Execution
+from gpucontour.data.pictures import PictureSource
+from gpucontour.errors import SettingsError
+from gpucontour.examination import Verdict, View, examine, judge
+from gpucontour.model import Model
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """``path`` is relative to the folder that held all training pictures; it is empty if the picture was no file."""
+
+    label: str
+    distance: float
+    path: str
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """A picture, the model's answer, and the nearest specimens, nearest first."""
+
+    view: View
+    verdict: Verdict
+    neighbours: tuple[Neighbour, ...]
+
+
+def similar(
+    model: Model,
+    image: PictureSource,
+    top: int = 7,
+    *,
+    background: str | None = None,
+    organ: str | None = None,
+    execution: Execution = Execution(),  # noqa: B008
+) -> Similarity:
+    """The ``top`` nearest of the specimens that the model keeps for the picture's route. Reads no training picture."""
+    if top < 1:
+        raise SettingsError(f"top must be 1 or more, not {top}")
+    examination = examine(image, model.settings, model.encoder.parameters, execution)
+    verdict, specimens = judge(model, examination, background, organ), model.specimens
+    on_route = np.flatnonzero(specimens.node == verdict.node_index)
+    coordinates = model.tree.coordinates(specimens.projected[on_route], verdict.node_index)
+    distances = np.linalg.norm(coordinates.astype(np.float32) - verdict.coordinates, axis=1)
+    nearest = np.argsort(distances, kind="stable")[:top]
+    neighbours = tuple(
+        Neighbour(model.classes[specimens.classes[at]], distance, specimens.paths[at])
+        for at, distance in zip(on_route[nearest], distances[nearest].tolist(), strict=True)
+    )
+    return Similarity(examination.view, verdict, neighbours)
+
+
+def file_below(root: Path, path: str) -> Path | None:
+    """The file at a specimen's ``path``, or None if it is not there.
+
+    A model may come from a stranger, so a path that leads out of ``root``, even through a link, is not there.
+    """
+    # Windows' grammar knows both separators, drives and network shares: none is ever looked up.
+    spelled = PureWindowsPath(path)
+    if spelled.anchor or ".." in spelled.parts:
+        return None
+    try:
+        file = (root / path).resolve(strict=True)
+        return root / path if file.is_relative_to(root.resolve()) and file.is_file() else None
+    except (OSError, ValueError, RuntimeError):
+        return None
