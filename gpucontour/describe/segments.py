@@ -59,13 +59,14 @@ def _own_pose(xp: Any, place: Array, weight: Array) -> Pose:
     return Pose(centre, axis, xp.sqrt((share * xp.square(xp.abs(offset))).sum(axis=1, keepdims=True)) + 1)
 
 
-def _appearance(canvas: Canvas, tile: Array, path: Array, contrast: Array) -> dict[str, Array]:
+def _appearance(canvas: Canvas, tile: Array, path: Array) -> dict[str, Array]:
     xp = canvas.backend.xp
     sides = {"left": -1j * SIDE, "contour": 0, "right": 1j * SIDE}
     probes = [(offset, plane) for offset in sides.values() for plane in LOOKS]
     samples = probe(canvas, tile, path[1::2], unit(xp, path[2::2] - path[:-1:2]), probes)
     left, on, right = samples.reshape(len(sides), len(LOOKS), *samples.shape[1:])
-    mean, deviation = mean_and_deviation(xp, contrast)
+    # Sampled, because an outline's own contrast is a step in FIGURE rather than in luma.
+    mean, deviation = mean_and_deviation(xp, probe(canvas, tile, path, path, [(0, Plane.GRADIENT)])[0])
     step = (left[:3] - right[:3]).mean(axis=1)
     values = {
         "contrast": xp.log1p(mean),
@@ -111,5 +112,5 @@ def describe_segments(
         **placement(xp, pose, ends[1], direction),
     }
     if appearance:
-        values |= _appearance(canvas, tile, path, contrast)
+        values |= _appearance(canvas, tile, path)
     return Segments(values, weight, lines, middle, reach, ends, tile, pose)
