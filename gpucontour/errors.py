@@ -27,3 +27,7 @@ class OutputError(GpuContourError):
 
 class BackendError(GpuContourError, RuntimeError):
     """The requested backend or cluster cannot run."""
+
+
+class PictureWarning(UserWarning):
+    """An estimator went on without some pictures, which are unreadable or have no contours."""
