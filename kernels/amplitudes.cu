@@ -1,7 +1,9 @@
 // The windowed amplitude. A thread takes one point through every window size; its neighbours read the same points.
 
 // An index at most one turn beyond either end of a loop.
-__device__ inline int wrapped(int index, int count) { return index + (index < 0 ? count : index >= count ? -count : 0); }
+__device__ inline int wrapped(int index, int count) {
+    return index + (index < 0 ? count : index >= count ? -count : 0);
+}
 
 KERNEL amplitudes(int points, const Point* position, const int* contour, const int* offsets, const bool* closed,
                   int windows, const int* half_windows, int probe_count, const int* probes, float* left, float* right) {

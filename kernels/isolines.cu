@@ -9,7 +9,9 @@ struct Figure {
     __device__ bool inside(int y, int x) const { return at(y, x) > height; }
     __device__ bool crosses(int y, int x, int down) const { return inside(y, x) != inside(y + down, x + 1 - down); }
     // Corners go clockwise from the top left of the cell at (y, x); side k joins corners k and k + 1.
-    __device__ bool corner_inside(int y, int x, int k) const { return inside(y + (k >> 1 & 1), x + ((k + 1) >> 1 & 1)); }
+    __device__ bool corner_inside(int y, int x, int k) const {
+        return inside(y + (k >> 1 & 1), x + ((k + 1) >> 1 & 1));
+    }
 };
 
 // The point by which a line leaves the cell at (y, x) after entering by `side`.

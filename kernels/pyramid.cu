@@ -1,4 +1,5 @@
-// Resizing, halving and gradients. `planes` is (planes, pixels); a row of `sources` is an address, a height and a width.
+// Resizing, halving and gradients.
+// `planes` is (planes, pixels); a row of `sources` is an address, a height and a width.
 
 // The filter of one target pixel along one axis.
 struct Triangle {

@@ -42,7 +42,8 @@ def pyramid(
     mix, sheets = xp.asarray(resampling.colours), xp.asarray(resampling.sheets)[..., None]
     colours = mix[..., :3] @ rgb.reshape(count, 3, -1) + mix[..., 3:]
     colours[:, :3] += xp.clip(sheets[:, 3:4] + sheets[:, 4:] * colours[:, 3:], 0, 1) * (sheets[:, :3] - colours[:, :3])
-    colours, levels = colours.reshape(count, 4, *rgb.shape[2:]), []
+    colours = colours.reshape(count, 4, *rgb.shape[2:])
+    levels: list[Array] = []
     for _, height, width in tiles[: len(tiles) // count]:
         if levels:
             colours = (colours + _shifted(xp, colours, 1, 2))[:, :, ::2]

@@ -36,7 +36,7 @@ def architectures():
         supported = nvrtc.nvrtcGetSupportedArchs()[1]
     except RuntimeError:
         require(False, "NVRTC")
-    # Volta is the oldest that cuCIM runs on; CUDA 13 begins later.
+    # Volta is the oldest that we support; CUDA 13 begins later.
     return {"oldest": min(number for number in supported if number >= 70), "hopper": 90}
 
 

@@ -178,7 +178,7 @@ def test_walk(backend, seed):
     lines = wiggly_contours(rng)
     point, stride = rng.integers(len(lines.position), size=300, dtype=int32), rng.integers(80, size=300) / 4
     offsets = np.array([-40, -1, -0.25, 0, 0.5, 1, 33], float32)
-    found = backend.walk(moved(lines, xp.asarray), xp.asarray(point), xp.asarray(stride, float32), offsets)
+    found = backend.walk(moved(lines, xp.asarray), xp.asarray(point), xp.asarray(stride), offsets)
     expected = [[loops.walk(lines, *start, offset) for start in zip(point, stride, strict=True)] for offset in offsets]
     assert_array_equal(backend.to_host(found), np.array(expected, int32), strict=True)
 

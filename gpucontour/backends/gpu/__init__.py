@@ -6,7 +6,7 @@ from typing import Any
 
 import cupy
 import numpy as np
-from numpy import float32, int32
+from numpy import complex64, float32, int32
 
 from gpucontour.backends.gpu import chains, contours, pyramid
 from gpucontour.backends.gpu.launcher import launch
@@ -15,6 +15,11 @@ from gpucontour.errors import BackendError
 
 # Upper estimates of the device memory that describing and encoding take; see ``bytes_needed``.
 BYTES_PER_SOURCE_PIXEL, BYTES_PER_CANVAS_PIXEL, BYTES_PER_PICTURE = 3, 200, 4 << 20
+
+
+def _typed(*pairs: tuple[Array, type]) -> list[Array]:
+    """A kernel reads its arguments' bytes unchecked, so what comes from array code is brought to the declared type."""
+    return [array.astype(dtype, copy=False) for array, dtype in pairs]
 
 
 class GpuBackend:
@@ -63,13 +68,13 @@ class GpuBackend:
         return pyramid.build(uploaded, resampling, tiles, dither, gaussian)
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
-        return chains.edges(pyramid, thresholds, min_alignment)
+        return chains.edges(pyramid, thresholds.astype(float32, copy=False), min_alignment)
 
     def isolines(self, pyramid: Pyramid, height: float) -> Chains:
         return chains.isolines(pyramid, height)
 
     def trace(self, chains: Chains, min_length: float, min_peaks: Array) -> Contours:
-        return contours.trace(chains, min_length, min_peaks)
+        return contours.trace(chains, min_length, min_peaks.astype(float32, copy=False))
 
     def amplitudes(self, lines: Contours, half_windows: np.ndarray, probes: np.ndarray) -> tuple[Array, Array]:
         points = len(lines.position)
@@ -82,7 +87,7 @@ class GpuBackend:
     def walk(self, lines: Contours, point: Array, stride: Array, offsets: np.ndarray) -> Array:
         count = len(point)
         reached = cupy.empty((len(offsets), count), int32)
-        starts = (count, lines.contour, lines.offsets, lines.closed, point, stride)
+        starts = (count, lines.contour, lines.offsets, lines.closed, *_typed((point, int32), (stride, float32)))
         launch("lookups.walk", 1, count, *starts, len(offsets), offsets, reached)
         return reached
 
@@ -91,13 +96,14 @@ class GpuBackend:
     ) -> Array:
         count = len(tile)
         values = cupy.empty((len(offsets), count), float32)
-        places = (count, pyramid.planes.shape[1], pyramid.planes, pyramid.tiles, tile, origin, step)
-        launch("lookups.sample", 1, count, *places, len(offsets), offsets, planes, values)
+        source = (pyramid.planes.shape[1], pyramid.planes, pyramid.tiles)
+        places = _typed((tile, int32), (origin, complex64), (step, complex64))
+        launch("lookups.sample", 1, count, count, *source, *places, len(offsets), offsets, planes, values)
         return values
 
     def partners(self, middle: Array, length: Array, group: Array, count: int, mismatch: float) -> Array:
         nearest = cupy.empty((*middle.shape, count), int32)
-        segments = (*middle.shape, middle, length, group)
+        segments = (*middle.shape, *_typed((middle, complex64), (length, float32), (group, int32)))
         launch("partners.partners", 1, middle.size, *segments, count, float(mismatch), nearest)
         return nearest
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import cupy
 import cupyx
@@ -31,10 +32,10 @@ def _staged(pictures: list[np.ndarray]) -> Array:
 def upload(pictures: Sequence[Array]) -> Uploaded:
     on_host = np.array([isinstance(pixels, np.ndarray) for pixels in pictures])
     table = np.array([(0, *pixels.shape[:2]) for pixels in pictures], np.int64)
-    owners = [cupy.ascontiguousarray(cupy.asarray(pictures[index])) for index in np.flatnonzero(~on_host)]
+    owners = [cupy.ascontiguousarray(cupy.asarray(pixels)) for pixels in compress(pictures, ~on_host)]
     table[~on_host, 0] = [pixels.data.ptr for pixels in owners]
     if on_host.any():
-        owners.append(_staged([pictures[index] for index in np.flatnonzero(on_host)]))
+        owners.append(_staged(list(compress(pictures, on_host))))
         sizes = 3 * table[on_host, 1] * table[on_host, 2]
         table[on_host, 0] = owners[-1].data.ptr + sizes.cumsum() - sizes
     return Uploaded(table, tuple(owners))
