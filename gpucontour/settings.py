@@ -26,7 +26,7 @@ class Settings:
 
     decode_size: int = _setting(900, "A JPEG is decoded at the smallest size with this long side", range(64, 100_001))
     crop: bool = _setting(True, "Close in on a plant that lies on a sheet, and whiten the sheet")
-    plant_size: int = _setting(288, "Pixels for three radii of a plant on a sheet, about its length", range(32, 1025))
+    plant_size: int = _setting(256, "Pixels for three radii of a plant on a sheet, about its length", range(32, 1025))
     scene_size: int = _setting(200, "Square root of the area in pixels of any other picture", range(32, 1025))
     levels: int = _setting(2, "Pyramid levels", range(1, 5))
     points: int = _setting(
@@ -37,23 +37,23 @@ class Settings:
     paired_segments: int = _setting(48, "How many of the strongest segments look for partners", range(8, 2049))
     blocks: tuple[str, ...] = _setting(
         (
+            "outline:margin",
             "outline:margin+lobes",
             "outline:margin+place",
-            "outline:margin+lobes+texture+colour",
-            "edges:shape+place+texture",
+            "edges:shape+place+profile",
+            "coarse_edges:shape+place+profile",
             "edges:texture+colour",
-            "coarse_edges:shape+place+texture",
-            "coarse_edges:shape+texture+colour+figure",
-            "segments:shape+place",
-            "pairs:shape+place",
+            "edges:shape+place+orientation+texture+colour",
+            "coarse_edges:shape+place+orientation+texture+colour",
         ),
         "Parts of the image vector, each a table or TABLE:GROUP+GROUP",
     )
     without: tuple[str, ...] = _setting((), "Tables and groups of parameters to leave out of every block")
     encoding: str = _setting("fisher", "How a block's descriptors become numbers", ("fisher", "histogram"))
-    words: int = _setting(24, "Words in each block's codebook, for Fisher vectors", range(2, 257))
+    words: int = _setting(32, "Words in each block's codebook, for Fisher vectors", range(2, 257))
     components: int = _setting(512, "Most principal components at a node of the tree", range(2, 4097))
     routing: str = _setting("soft", "Sum over all routes through the tree, or take the likeliest", ("soft", "hard"))
+    borrow: bool = _setting(True, "Leaves on sheets also train the classifier of leaves in natural pictures")
     seed: int = _setting(0, "Seed of every random choice in training", range(2**32))
 
     def __post_init__(self) -> None:
@@ -130,7 +130,7 @@ PRESETS = {
         blocks=(
             "outline:margin+lobes",
             "outline:margin+place",
-            "edges:shape+place+texture",
+            "edges:shape+place+profile",
             "edges:texture+colour",
         ),
     ),
@@ -146,6 +146,7 @@ PRESETS = {
         encoding="histogram",
         components=400,
         routing="hard",
+        borrow=False,
     ),
 }
 

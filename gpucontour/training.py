@@ -182,8 +182,7 @@ def train(
             groups[same] = groups[same[0]]
         vectors = _StoredRows(file, sum(encoder.sizes))
         with within_cores(execution):
-            soft = settings.routing == "soft"
-            tree = fit_tree(backend, vectors, labels, encoder.sizes, settings.components, soft, settings.seed, groups)
+            tree = fit_tree(backend, vectors, labels, encoder.sizes, settings, groups)
             specimens = _specimens(sources, labels, vectors, tree)
 
     present, counts = np.unique(classes[kept], return_counts=True)

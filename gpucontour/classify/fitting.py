@@ -14,7 +14,8 @@ from gpucontour.classify.lda import Sums, fit_lda
 from gpucontour.classify.sampling import codes, even_sample, picture_weights
 from gpucontour.classify.selection import Selection, block_weights, select, split_sample
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
-from gpucontour.data.samples import SHEET
+from gpucontour.data.samples import LEAF, SHEET
+from gpucontour.settings import Settings
 
 # A node's sample has this many rows for each label, within these bounds.
 SAMPLE_PER_LABEL, LEAST_SAMPLE, MOST_SAMPLE = 50, 1000, 6000
@@ -44,8 +45,7 @@ class _Grower:
     backend: Backend
     vectors: Rows
     block_sizes: Sequence[int]
-    components: int
-    seed: int
+    settings: Settings
     answers: dict[str, np.ndarray]  # by level, of objects
     plants: np.ndarray
     named: np.ndarray  # bool: the row's plant is known
@@ -61,18 +61,27 @@ class _Grower:
             logging.getLogger("gpucontour").warning(
                 f"{missing.sum()} pictures have no {level}; they train every {level}."
             )
-        yield self.node(rows[~missing], route, level, tuple(labels))
+        yield self.node(rows[~missing], route, level)
         for label in labels if level != SPECIES else ():
             below = levels[-1:] if (level, label) == (BACKGROUND, SHEET) else levels[1:]
             yield from self.nodes(rows[missing | (answers == label)], route | {level: label}, below)
 
-    def node(self, rows: np.ndarray, route: dict[str, str], level: str, labels: tuple[str, ...]) -> Node:
-        backend, xp, rng = self.backend, self.backend.xp, np.random.default_rng(self.seed)
+    def with_sheets(self, own: np.ndarray, route: dict[str, str], level: str) -> np.ndarray:
+        """Leaves in natural pictures are few and hard to learn, and the same leaves on sheets show their shape."""
+        natural_leaves = route.get(BACKGROUND, SHEET) != SHEET and set(self.answers[ORGAN][own]) <= {None, LEAF}
+        if not (self.settings.borrow and level == SPECIES and natural_leaves):
+            return own
+        return np.union1d(own, np.flatnonzero(self.answers[BACKGROUND] == SHEET))
+
+    def node(self, own: np.ndarray, route: dict[str, str], level: str) -> Node:
+        backend, xp, rng = self.backend, self.backend.xp, np.random.default_rng(self.settings.seed)
+        rows = self.with_sheets(own, route, level)
+        labels, is_own = tuple(sorted(set(self.answers[level][rows]))), np.isin(rows, own)
         number = {label: index for index, label in enumerate(labels)}
         classes, plants = np.array([number[label] for label in self.answers[level][rows]]), self.plants[rows]
-        most = max(min(max(SAMPLE_PER_LABEL * len(labels), LEAST_SAMPLE), MOST_SAMPLE), len(labels))
-        chosen = even_sample(classes, plants, most, rng)
-        split = split_sample(classes[chosen], plants[chosen], bool(self.named[rows].any()), rng)
+        most = max(min(max(SAMPLE_PER_LABEL * len(labels), LEAST_SAMPLE), MOST_SAMPLE), 2 * len(labels))
+        chosen = even_sample(2 * classes + is_own, plants, most, rng)
+        split = split_sample(classes[chosen], plants[chosen], bool(self.named[own].any()), rng, is_own[chosen])
         sample = xp.asarray(self.vectors[rows[chosen]])
         mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
         sample = sample - mean
@@ -83,7 +92,7 @@ class _Grower:
         # A block that is all but constant is not blown up to the size of the others.
         scales = np.sqrt(weights / (variances + 1e-6 * variances.sum() + 1e-20))
         scale = xp.asarray(np.repeat(scales, self.block_sizes).astype(np.float32))
-        count = max(min(self.components, len(chosen) - 1, len(mean)), 1)
+        count = max(min(self.settings.components, len(chosen) - 1, len(mean)), 1)
         principal = (backend.principal_axes(sample * scale, count) * scale).T if variances.any() else sample[:1].T
         selection = select(backend, sample @ principal, split)
         principal = xp.ascontiguousarray(principal[:, : selection.components])
@@ -99,7 +108,8 @@ class _Grower:
         lda = fit_lda(xp, reduce(add, sums), selection.shrinkage)
         axes, centres = (array * selection.sharpness**0.5 for array in lda.discriminant_space(xp))
         folded = principal @ axes
-        arrays = (folded, -(mean @ folded + lda.centre @ axes), centres, mean, _limits(backend, sample, selection))
+        limits = _limits(backend, sample, is_own[chosen], selection)
+        arrays = (folded, -(mean @ folded + lda.centre @ axes), centres, mean, limits)
         choices = Choices(
             block_weights=tuple(np.round(weights, 3).tolist()),
             components=selection.components,
@@ -115,12 +125,12 @@ class _Grower:
         return Node(route, level, labels, axes, offset, centres, mean, limits, choices)
 
 
-def _limits(backend: Backend, sample: Array, selection: Selection) -> Array:
+def _limits(backend: Backend, sample: Array, is_own: np.ndarray, selection: Selection) -> Array:
     """Without held-out pictures to compare with, nothing is called unfamiliar."""
     if selection.distances is None:
         return backend.xp.full(2, np.inf)
     # A row is nearer to a mean that includes it than a new row would be.
-    from_mean = backend.to_host(backend.xp.linalg.norm(sample, axis=1)) * len(sample) / (len(sample) - 1)
+    from_mean = backend.to_host(backend.xp.linalg.norm(sample, axis=1))[is_own] * len(sample) / (len(sample) - 1)
     limits = [
         # A small sample's extremes understate those to come.
         np.quantile(distances, FAMILIAR) + 10 * distances.std() / len(distances) ** 0.75 + 1e-3
@@ -134,9 +144,7 @@ def fit_tree(
     vectors: Rows,
     labels: Labels,
     block_sizes: Sequence[int],
-    components: int,
-    soft: bool,
-    seed: int,
+    settings: Settings,
     groups: np.ndarray | None = None,
 ) -> Tree:
     """A level with one value, or without labels, drops out; a sheet goes straight to its species.
@@ -149,7 +157,7 @@ def fit_tree(
     plants = unknown if labels.plants is None else labels.plants
     named = np.array([plant is not None for plant in plants])
     grower = _Grower(
-        backend, vectors, block_sizes, components, seed, answers, codes(plants) if groups is None else groups, named
+        backend, vectors, block_sizes, settings, answers, codes(plants) if groups is None else groups, named
     )
     nodes = tuple(grower.nodes(np.arange(len(unknown)), {}, list(by_level)))
-    return Tree(tuple(sorted(set(labels.species))), nodes, soft)
+    return Tree(tuple(sorted(set(labels.species))), nodes, settings.routing == "soft")

@@ -49,11 +49,16 @@ class Selection:
     distances: np.ndarray | None = None  # from the nearest centre, at a sharpness of 1
 
 
-def split_sample(classes: np.ndarray, plants: np.ndarray, known: bool, rng: np.random.Generator) -> Split:
-    """Fold by plant, or by picture where too few classes have a second plant. ``known``: some plants are named."""
+def split_sample(
+    classes: np.ndarray, plants: np.ndarray, known: bool, rng: np.random.Generator, judged: np.ndarray
+) -> Split:
+    """Fold by plant, or by picture where too few classes have a second plant.
+
+    ``known`` says that some plants are named. Only the ``judged`` rows are scored; the others just train.
+    """
     for groups, by_plant in ((plants, known), (np.arange(len(plants)), False)):
         fold = plant_folds(classes, groups, FOLDS, rng)
-        split = Split(classes, picture_weights(plants), fold, can_be_scored(classes, fold), by_plant)
+        split = Split(classes, picture_weights(plants), fold, can_be_scored(classes, fold) & judged, by_plant)
         if split.usable:
             break
     return split

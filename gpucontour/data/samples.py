@@ -11,6 +11,7 @@ from gpucontour.errors import DataError
 
 SHEET = "sheet"
 NATURAL = "natural"
+LEAF = "leaf"
 
 Layout = Literal["folders", "manifest", "imageclef", "pictures", "mixed"]
 
@@ -80,7 +81,7 @@ def normal_background(text: str) -> str:
 @lru_cache(maxsize=256)
 def normal_organ(text: str) -> str:
     """An organ's name in lower case; ImageCLEF's kinds of leaf are all "leaf"."""
-    return "leaf" if letters_of(text) in _LEAF_NAMES else normal_name(text).lower()
+    return LEAF if letters_of(text) in _LEAF_NAMES else normal_name(text).lower()
 
 
 def letters_of(text: str) -> str:

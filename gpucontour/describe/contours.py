@@ -9,7 +9,7 @@ LOW_THRESHOLD = 8.0
 # Hysteresis: somewhere a contour must reach this many times its tile's threshold.
 HIGH_OVER_LOW = 1.5
 MIN_ALIGNMENT = 0.3
-MIN_EDGE_LENGTH = 6.0
+MIN_EDGE_LENGTH = 7.0
 # The golden ratio's multiples spread over a tile without falling in step with its rows.
 _SPREAD = np.arange(1, 257) * 0.6180339887498949 % 1
 

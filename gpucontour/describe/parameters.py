@@ -3,7 +3,7 @@
 A released name never changes its meaning: model files refer to parameters by name.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 # Half-windows, in pixels of a contour's level, at which single points are measured.
 MARGIN_WINDOWS = (2, 3, 5, 8, 12)
@@ -71,6 +71,18 @@ _CONTRAST = _group(
     ("fuzziness", "pixels", -0.5, 5, "width of the edge; near 0 for a thin line such as a vein"),
 )
 _SIDES = {"left": "on the lighter or outer side", "right": "on the darker or inner side"}
+_SURROUNDINGS = [
+    *_group(
+        "colour",
+        ("red_step", "", -3.5, 3.5, "change of redness across it"),
+        ("yellow_step", "", -6, 4, "change of yellowness across it"),
+    ),
+    *(
+        parameter
+        for side, where in (_SIDES | {"contour": "on the contour"}).items()
+        for parameter in _looks(side, where)
+    ),
+]
 
 _SEGMENTS = [
     *_ORIENTATION,
@@ -100,16 +112,7 @@ _SEGMENTS = [
     *_FACING,
     *_CONTRAST,
     *_group("texture", ("contrast_deviation", "", 0, 0.7, "variation of the contrast along it")),
-    *_group(
-        "colour",
-        ("red_step", "", -3.5, 3.5, "change of redness across it"),
-        ("yellow_step", "", -6, 4, "change of yellowness across it"),
-    ),
-    *(
-        parameter
-        for side, where in (_SIDES | {"contour": "on the contour"}).items()
-        for parameter in _looks(side, where)
-    ),
+    *_SURROUNDINGS,
 ]
 
 _PAIRS = [
@@ -171,25 +174,25 @@ _POINTS = [
         ("fanning", "", -1, 1, "how it fans out from the main axis toward the narrower end"),
         ("slimness", "", 0, 1, "the whole plant's width over its length"),
     ),
-    _CONTRAST[0],
+    *_group(
+        "orientation",
+        ("lit_from_above", "cosine", -1, 1, "in a scene, how much its lighter or outer side faces up"),
+        ("steepness", "sine", 0, 1, "in a scene, how nearly upright it runs"),
+        ("height", "radii", -2, 2, "in a scene, height above the plant's centre"),
+    ),
+    replace(_CONTRAST[0], group="profile"),
     *(
         parameter
         for side, where in _SIDES.items()
         for far in PROFILE
         for parameter in _group(
-            "texture",
+            "profile",
             (f"step_{side}_{far}", "", -0.8, 0.8, f"change of brightness {far} pixels away {where}"),
             (f"grain_{side}_{far}", "log", -4, 2, f"relative contrast {far} pixels away {where}"),
         )
     ),
-    *(parameter for side, where in _SIDES.items() for parameter in _looks(side, where)[:3]),
-    *_group(
-        "figure",
-        *(
-            (f"{side}_figure", "", -0.5, 1.5, f"likeness to the plant's colour {where}")
-            for side, where in _SIDES.items()
-        ),
-    ),
+    _CONTRAST[1],
+    *_SURROUNDINGS,
 ]
 _EDGES = [*_windows("shape", EDGE_WINDOWS), *_POINTS]
 

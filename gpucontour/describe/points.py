@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Contours, Plane
-from gpucontour.describe.appearance import tint
+from gpucontour.describe.appearance import SIDE, surroundings
 from gpucontour.describe.geometry import TINY, fenced_in, on_canvas, placement, probe, soft_root, unit, walk
 from gpucontour.describe.parameters import EDGE_WINDOWS, LOBE_WINDOWS, MARGIN_WINDOWS, PROFILE
 from gpucontour.describe.records import Canvas, Stretches
 
-# How far to the side of a contour its colours are sampled, in pixels of its level.
-SIDE = 3
+# Where along its tangent a point's surroundings are sampled.
+ALONG = (-5, 0, 5)
 # A gradient beyond this adds no weight, so that the outline does not drown the veins.
 FULL_CONTRAST = 100
 
@@ -51,12 +51,13 @@ def _place(canvas: Canvas, place: Array, tangent: Array) -> dict[str, Array]:
     }
 
 
-def _texture(canvas: Canvas, tile: Array, position: Array, tangent: Array, contrast: Array) -> dict[str, Array]:
+def _profile(canvas: Canvas, tile: Array, position: Array, tangent: Array) -> dict[str, Array]:
     xp = canvas.backend.xp
     sides = {f"{side}_{far}": sign * far for side, sign in (("left", -1j), ("right", 1j)) for far in PROFILE}
     probes = [(offset, plane) for offset in (0, *sides.values()) for plane in (Plane.SMOOTH, Plane.GRADIENT)]
     samples = probe(canvas, tile, position, tangent, probes)
     luma, gradient = samples[0::2], samples[1::2]
+    contrast = gradient[0]
     steps = soft_root(xp, (luma[1:] - luma[0]) / (contrast + 16), 0.1)
     grain = xp.log((gradient[1:] + 4) / (contrast + 4))
     values = {"contrast": xp.log1p(contrast)}
@@ -64,14 +65,14 @@ def _texture(canvas: Canvas, tile: Array, position: Array, tangent: Array, contr
     return values | {f"grain_{side}": row for side, row in zip(sides, grain, strict=True)}
 
 
-def _colour(canvas: Canvas, tile: Array, position: Array, tangent: Array) -> dict[str, Array]:
-    xp = canvas.backend.xp
-    probes = [(sign * SIDE, plane) for sign in (-1j, 1j) for plane in (Plane.SMOOTH, Plane.RED, Plane.YELLOW)]
-    samples = probe(canvas, tile, position, tangent, probes).reshape(2, 3, *position.shape)
-    values: dict[str, Array] = {}
-    for side, (luma, red, yellow) in zip(("left", "right"), samples, strict=True):
-        values |= {f"{side}_luma": luma, f"{side}_red": tint(xp, red, luma), f"{side}_yellow": tint(xp, yellow, luma)}
-    return values
+def _orientation(canvas: Canvas, place: Array, tangent: Array) -> dict[str, Array]:
+    """Plants stand upright in a scene, but lie at any angle on a sheet, where these are 0."""
+    xp, pose, in_scene = canvas.backend.xp, canvas.pose, (~canvas.on_sheet).astype(np.float32)
+    return {
+        "lit_from_above": in_scene * tangent.real,
+        "steepness": in_scene * xp.abs(tangent.imag),
+        "height": in_scene * xp.clip((pose.centre - place).imag / pose.radius, -2, 2),
+    }
 
 
 def describe_points(
@@ -87,18 +88,18 @@ def describe_points(
     values, chords = _windows(canvas, lines, point, half_windows)
     tangent = unit(xp, chords[len(MARGIN_WINDOWS) - 1 if outline else 0])
 
-    beside = xp.clip(probe(canvas, tile, position, tangent, [(sign * SIDE, Plane.FIGURE) for sign in (-1j, 1j)]), -1, 2)
-    values |= {"left_figure": beside[0], "right_figure": beside[1]}
     if "place" in groups:
         values |= _place(canvas, place, tangent)
-    if "texture" in groups:
-        gradient = probe(canvas, tile, position, tangent, [(0, Plane.GRADIENT)])[0] if outline else contrast
-        values |= _texture(canvas, tile, position, tangent, gradient)
-    if "colour" in groups:
-        values |= _colour(canvas, tile, position, tangent)
+    if "orientation" in groups:
+        values |= _orientation(canvas, place, tangent)
+    if "profile" in groups:
+        values |= _profile(canvas, tile, position, tangent)
+    if "texture" in groups or "colour" in groups:
+        values |= surroundings(canvas, tile, position, tangent, ALONG)
 
     # Without a sheet to tell plant from ground, a point counts by its colour and its nearness to the middle.
-    likely = xp.clip(beside.max(axis=0), 0.15, 1) * xp.exp(-0.15 * xp.square(xp.abs(place - pose.centre) / pose.radius))
+    beside = probe(canvas, tile, position, tangent, [(sign * SIDE, Plane.FIGURE) for sign in (-1j, 1j)]).max(axis=0)
+    likely = xp.clip(beside, 0.15, 1) * xp.exp(-0.15 * xp.square(xp.abs(place - pose.centre) / pose.radius))
     strength = xp.minimum(contrast, TINY) / TINY if outline else xp.sqrt(xp.minimum(contrast, FULL_CONTRAST))
     weight = strength * xp.where(canvas.on_sheet, 1, likely) * (filled & fenced_in(xp, canvas.fence, place))
     return Stretches(values, weight, lines, point, xp.full(point.shape, 2, np.float32))

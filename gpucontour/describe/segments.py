@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Contours, Plane
-from gpucontour.describe.appearance import LOOKS, colour_and_texture, mean_and_deviation
+from gpucontour.describe.appearance import mean_and_deviation, surroundings
 from gpucontour.describe.geometry import TINY, fenced_in, on_canvas, placement, probe, soft_root, strongest, unit, walk
 from gpucontour.describe.records import Canvas, Pose, Segments
 from gpucontour.describe.space import HALF_WINDOWS, OCTAVE, Runs, Space
 
 STATIONS = (-1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1)
-# How far to the side of a contour its surroundings are sampled, in pixels of its level.
-SIDE = 3
 AMPLITUDE_WINDOWS = (0, 2, 4, 6, 8)
 
 
@@ -61,24 +59,10 @@ def _own_pose(xp: Any, place: Array, weight: Array) -> Pose:
 
 def _appearance(canvas: Canvas, tile: Array, path: Array) -> dict[str, Array]:
     xp = canvas.backend.xp
-    sides = {"left": -1j * SIDE, "contour": 0, "right": 1j * SIDE}
-    probes = [(offset, plane) for offset in sides.values() for plane in LOOKS]
-    samples = probe(canvas, tile, path[1::2], unit(xp, path[2::2] - path[:-1:2]), probes)
-    left, on, right = samples.reshape(len(sides), len(LOOKS), *samples.shape[1:])
     # Sampled, because an outline's own contrast is a step in FIGURE rather than in luma.
     mean, deviation = mean_and_deviation(xp, probe(canvas, tile, path, path, [(0, Plane.GRADIENT)])[0])
-    step = (left[:3] - right[:3]).mean(axis=1)
-    values = {
-        "contrast": xp.log1p(mean),
-        "contrast_deviation": deviation / (mean + TINY),
-        # The step from side to side over the steepest slope: the width of the edge, or near 0 for a thin line.
-        "fuzziness": xp.clip(8 * step[0] / (on[LOOKS.index(Plane.GRADIENT)].mean(axis=0) + 1), -2, 8),
-        "red_step": soft_root(xp, step[1], 2),
-        "yellow_step": soft_root(xp, step[2], 2),
-    }
-    for side, looks in zip(sides, (left, on, right), strict=True):
-        values |= colour_and_texture(xp, side, looks)
-    return values
+    values = {"contrast": xp.log1p(mean), "contrast_deviation": deviation / (mean + TINY)}
+    return values | surroundings(canvas, tile, path[1::2], unit(xp, path[2::2] - path[:-1:2]))
 
 
 def describe_segments(

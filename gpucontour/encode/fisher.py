@@ -11,10 +11,10 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array
 
-MOST_AXES = 24
+MOST_AXES = 32
 ROUNDS = 10
 # The Gaussians' variance, as a share of the mean squared distance from a descriptor to its nearest word.
-SOFTNESS = 0.12
+SOFTNESS = 0.1
 # Residuals are signed square roots, but linear below this, where the root would magnify rounding.
 KNEE = 1e-3
 TINY = 1e-6
@@ -84,7 +84,7 @@ def fit_codebook(samples: np.ndarray, ranges: np.ndarray, words: int, rng: np.ra
     variances, directions = np.linalg.eigh(standard.T @ standard / len(samples))
     variances, directions = variances[::-1][:MOST_AXES], directions.T[::-1][:MOST_AXES]
     directions *= np.sign(directions @ np.cos(np.arange(len(mean))))[:, None]  # LAPACK builds differ in sign
-    whitening = directions / (np.maximum(variances, 0)[:, None] + 0.01) ** 0.25
+    whitening = directions / (np.maximum(variances, 0)[:, None] + 0.01) ** 0.3
     points = (standard @ whitening.T).astype(np.float32)
 
     # Soft assignments, unlike hard ones, let rounding move the codebook only by as much.

@@ -9,13 +9,20 @@ from gpucontour.classify import fitting
 from gpucontour.classify.calibration import softmax
 from gpucontour.classify.fitting import Labels, fit_tree
 from gpucontour.errors import SettingsError
+from gpucontour.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def grown(rows, species, blocks=None, **known):
+def grown(rows, species, blocks=None, borrow=False, **known):
     labels = Labels([str(label) for label in species], **known)
-    return fit_tree(get_backend("cpu"), rows.astype(np.float32), labels, blocks or [rows.shape[1]], 64, True, 0)
+    return fit_tree(
+        get_backend("cpu"),
+        rows.astype(np.float32),
+        labels,
+        blocks or [rows.shape[1]],
+        Settings(components=64, borrow=borrow),
+    )
 
 
 def decided(tree, rows, **given):
@@ -190,3 +197,14 @@ def test_a_route_with_one_picture():
     rows, species, known = collection()
     tree = grown(rows[:121], species[:121], **{level: values[:121] for level, values in known.items()})
     assert accuracy(tree, rows[:121], species[:121]) > 0.97
+
+
+@pytest.mark.parametrize(("organ", "borrow", "found"), [("leaf", True, 1), ("leaf", False, 0), ("flower", True, 0)])
+def test_a_species_seen_only_on_sheets_is_found_among_natural_leaves(organ, borrow, found):
+    rows, species = clouds([40, 40, 20], 10)
+    natural = (np.arange(100) % 2 == 0) & (species < 2)
+    rows[natural, -1] += 20
+    backgrounds = np.where(natural, "natural", "sheet").tolist()
+    tree = grown(rows, species, borrow=borrow, backgrounds=backgrounds, organs=[organ] * 100)
+    new = clouds([0, 0, 10], 10, seed=1)[0] + 20 * np.eye(12)[-1]
+    assert accuracy(tree, new, [2] * 10) == found
