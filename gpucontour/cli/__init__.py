@@ -4,6 +4,8 @@ Its modules import NumPy and the library only inside a command: ``--help`` stays
 threads of BLAS before they start.
 """
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -64,5 +66,7 @@ def main() -> None:
     """The ``gpucontour`` program."""
     # Leaving by an exception removes a half-written file.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Python's last search for garbage, through all that Numba has loaded, would be a fifth of a short run.
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app(prog_name="gpucontour")

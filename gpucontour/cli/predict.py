@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from enum import StrEnum
 from itertools import chain, islice
@@ -53,6 +54,7 @@ def predict(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Name the species in pictures."""
+    from gpucontour.backends.switch import backend_name
     from gpucontour.batches.records import no_progress
     from gpucontour.batches.shards import resumable
     from gpucontour.data.sources import read_inputs
@@ -82,7 +84,7 @@ def predict(
             unreadable += report_unreadable(part.error)
             yield part
 
-    with resumable(output) as workspace:
+    with resumable(output) as workspace, _without_scipy(not scheduler and backend_name(backend) == "cpu"):
         execution = options.execution_from(backend, jobs, max_pixels, decoder, scheduler, workspace)
         if not output and by == Unit.picture and sys.stdout.isatty():
             execution = replace(execution, progress=no_progress)  # The rows would tear the bar.
@@ -95,6 +97,19 @@ def predict(
         rankings = chain(list(islice(rankings, 1)), rankings)
         _write(lines(rankings, form, "plant" if by == Unit.plant else "path", classes), output)
     exit_if_unreadable(unreadable)
+
+
+@contextmanager
+def _without_scipy(on_cpu: bool) -> Iterator[None]:
+    """Where SciPy is installed, Numba loads it for linear algebra that no loop of ours uses, and that is slow."""
+    if not on_cpu or "scipy" in sys.modules:
+        yield
+        return
+    sys.modules["scipy"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["scipy"]
 
 
 def _best(probabilities: "np.ndarray", classes: Sequence[str], top: int) -> list[tuple[str, float]]:

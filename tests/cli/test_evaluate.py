@@ -1,0 +1,159 @@
+import csv
+import shutil
+from collections import defaultdict
+
+import pytest
+from PIL import Image
+
+FAST = ("--preset", "fast")
+
+
+def test_unanswered_and_new_pictures_count_as_wrong(run, figures, models, copy_leaves, tmp_path):
+    copy_leaves("five-pointed", tmp_path / "five-pointed", 2, "test")
+    copy_leaves("five-pointed", tmp_path / "five-pointed", 1, "train")
+    copy_leaves("oval-smooth", tmp_path / "new", 1, "test")
+    (tmp_path / "five-pointed" / "empty.jpg").touch()
+    Image.new("RGB", (64, 64), "white").save(tmp_path / "five-pointed" / "blank.png")
+    result = figures("evaluate", models["fast"], tmp_path, code=3)
+    assert (result["pictures"], result["top1"]["value"], result["top5"]["value"]) == (6, 0.5, 0.5)
+    assert (result["statuses"]["unreadable"], result["statuses"]["no-contours"]) == (1, 1)
+    assert result["levels"] == [{"route": {}, "level": "species", "right": 3, "pictures": 6, "accuracy": 0.5}]
+    printed = run("evaluate", models["fast"], tmp_path, "--report", tmp_path / "report.html", code=3)
+    assert printed.stdout.splitlines()[2].split()[:2] == ["Top-1", "50.0%"]
+    for note in ("no test pictures of 'heart-toothed'", "count as wrong: 'new'", "1 test picture(s) were also in"):
+        assert note in printed.stderr
+    assert "five-pointed" in (tmp_path / "report.html").read_text()
+
+
+def test_a_test_set_of_nothing_but_unreadable_files(figures, models, tmp_path):
+    (tmp_path / "five-pointed").mkdir()
+    (tmp_path / "five-pointed" / "empty.jpg").touch()
+    result = figures("evaluate", models["fast"], tmp_path, "--report", tmp_path / "report.html", code=3)
+    assert (result["top5"]["value"], result["calibration_error"]) == (0, None)
+
+
+def test_crossval_lists_a_species_with_one_plant(run, figures, refused, small, copy_leaves, tmp_path):
+    for number, path in enumerate(copy_leaves("round-lobed", small / "lonely", 2)):
+        path.rename(path.with_name(f"{number}-0009.jpg"))
+    command = ("crossval", small, *FAST, "--folds", 2, "--plant-from", r"(\d)\.jpg")
+    result = figures(*command, "--report", tmp_path / "report.html")
+    assert (result["pictures"], result["unscored"], result["by"], result["folds"]) == (6, ["lonely"], "plant", 2)
+    assert result["top1"]["value"] == 1 and result["levels"][0]["right"] == 6
+    assert "narrow-smooth" in (tmp_path / "report.html").read_text()
+    assert "2 folds by picture (optimistic)" in run("crossval", small, *FAST, "--folds", 2).stdout
+    assert "nothing to cross-validate" in refused("crossval", small, "--plant-from", "jpg")
+
+
+NAMES = {"five-pointed": "Acer opalus", "narrow-smooth": "Olea europaea", "round-lobed": "Quercus x rosacea"}
+
+
+def write_xml(folder, number, kind, species=None):
+    folder.mkdir(parents=True, exist_ok=True)
+    answer = f"<ClassId>{species}</ClassId><IndividualPlantId>{number // 2}</IndividualPlantId>" if species else ""
+    fields = f"<FileName>{number}.jpg</FileName><Type>{kind}</Type><Content>Leaf</Content><Author>A</Author>"
+    (folder / f"{number}.xml").write_text(f"<Image>{fields}{answer}</Image>")
+
+
+@pytest.fixture(scope="module")
+def official(run, leaves, tmp_path_factory):
+    """The 2013 layout, and a model. The ground truth of picture 104 is not the species drawn."""
+    root = tmp_path_factory.mktemp("imageclef")
+    for index, (drawn, species) in enumerate(NAMES.items()):
+        for own, path in enumerate(sorted(leaves.glob(f"train/{drawn}/*"))[:4]):
+            folder, number = root / f"Train/TrainPackage-PART-{own % 2 + 1}/train", 4 * index + own
+            write_xml(folder, number, "SheetAsBackground", species)
+            shutil.copyfile(path, folder / f"{number}.jpg")
+        number, kind = 100 + 2 * index, "SheetAsBackground" if index else "NaturalBackground"
+        write_xml(root / "Data/Test", number, kind)
+        write_xml(root / "Data/GroundTruth", number, kind, "Acer opalus" if number == 104 else species)
+        shutil.copyfile(min(leaves.glob(f"test/{drawn}/*")), root / f"Data/Test/{number}.jpg")
+    assert "by plant" in run("train", *root.glob("Train/*/train"), "--model", root / "m", *FAST).stdout
+    return root
+
+
+def test_a_run_file_scores_as_evaluate_does(run, figures, refused, official, tmp_path):
+    model, test, truth = official / "m", official / "Data/Test", official / "Data/GroundTruth"
+    run("predict", model, test, "--format", "imageclef", "--output", tmp_path / "run.txt")
+    lines = [line.rsplit(" ", 2)[:2] for line in (tmp_path / "run.txt").read_text().splitlines()]
+    assert len(lines) == 9 and ["104.jpg Quercus x rosacea", "1"] in lines
+    rank = int(dict(lines)["104.jpg Acer opalus"])
+
+    scored, evaluated = (
+        figures("score", tmp_path / "run.txt", truth),
+        figures("evaluate", model, test, "--truth", truth),
+    )
+    values = {kind: interval["value"] for kind, interval in scored["scores"].items()}
+    assert values == pytest.approx({"NaturalBackground": 1, "SheetAsBackground": (1 + 1 / rank) / 2})
+    assert evaluated["imageclef"] == {name: scored[name] for name in ("year", "rule", "scores")}
+    assert (scored["year"], evaluated["sheet_top1"]["value"], evaluated["notes"][1:]) == (2013, 0.5, [])
+    printed = run("score", tmp_path / "run.txt", truth, "--year", 2011).stdout
+    assert "ImageCLEF 2011 rule" in printed and printed.splitlines()[3].split()[:2] == ["SheetAsBackground", "0.500"]
+    assert "--truth" in refused("evaluate", model, test)
+    assert "2011 and 2013" in refused("score", tmp_path / "run.txt", truth, "--year", 2012, code=2)
+
+    (tmp_path / "run.txt").write_text("100.jpg Acer opalus 1 0.9\n999.jpg Acer opalus 1 0.9\n")
+    messages = run("score", tmp_path / "run.txt", truth).stderr
+    assert "2 picture(s) have no answer" in messages and "not in the truth: '999.jpg'" in messages
+
+
+def test_prediction_reads_no_label_from_xml(predicted, official, tmp_path):
+    test = shutil.copytree(official / "Data/Test", tmp_path / "test")
+    before = predicted(official / "m", test, "--top", 3)
+    for number in (100, 102, 104):
+        write_xml(test, number, "SheetAsBackground", "Olea europaea")
+    assert predicted(official / "m", test, "--top", 3, "--use-metadata") == before
+
+
+def test_plants_that_were_in_training_are_noticed(figures, official):
+    notes = figures("evaluate", official / "m", official / "Train")["notes"]
+    assert [note.split(",")[0] for note in notes] == [
+        "12 test picture(s) were also in training",
+        "6 test plant(s) are named as in training",
+    ]
+
+
+def test_the_user_can_choose_the_route(run, refused, predicted, figures, leaves, tmp_path):
+    routes = {"five": "sheet,leaf", "three": "sheet,leaf", "narrow": "natural,fruit", "oval": "natural,flower"}
+    paths = [path for path in sorted(leaves.glob("train/*/*[0-2].jpg")) if path.name.split("-")[0] in routes]
+    lines = [f"{path},{path.parent.name},{routes[path.name.split('-')[0]]}" for path in paths]
+    (tmp_path / "train.csv").write_text("\n".join(["path,label,background,organ", *lines]))
+    run("train", tmp_path / "train.csv", "--model", model := tmp_path / "m", *FAST)
+    narrow, five = min(leaves.glob("test/narrow-smooth/*")), min(leaves.glob("test/five-pointed/*"))
+
+    def kinds(*words):
+        return [row["label"].split("-")[0] for row in predicted(model, *words)]
+
+    assert kinds(narrow, five) == ["narrow", "five"]
+    assert kinds(narrow, five, "--organ", "Flower") == ["oval", "oval"]
+    assert kinds(narrow, "--background", "sheet")[0] in ("five", "three")
+    assert "only flower, fruit" in refused("predict", model, five, "--organ", "root", code=2)
+    told = [f"{narrow},natural,flower", f"{narrow},natural,root", f"{five},sheet,leaf"]
+    (tmp_path / "told.csv").write_text("\n".join(["path,background,organ", *told]))
+    assert kinds(tmp_path / "told.csv") == ["narrow", "narrow", "five"]
+    assert kinds(tmp_path / "told.csv", "--use-metadata") == ["oval", "narrow", "five"]
+    levels = figures("evaluate", model, tmp_path / "train.csv")["levels"]
+    assert [(level["pictures"], level["right"]) for level in levels] == [(18, 18), (12, 12), (6, 6), (6, 6), (6, 6)]
+
+
+def test_the_full_tree_on_real_pictures(run, figures, real_data, tmp_path):
+    for split, each in (("train", 6), ("test", 3)):
+        with (real_data / "organs" / f"{split}.csv").open() as file:
+            branches = defaultdict(lambda: defaultdict(list))
+            for row in csv.DictReader(file):
+                branches[row["background"], row["organ"]][row["label"]].append(real_data / "organs" / row["path"])
+        rows = [
+            (path, label, *route)
+            for route, species in branches.items()
+            for label in sorted(species)[:2]
+            for path in species[label][:each]
+        ]
+        with (tmp_path / f"{split}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([("path", "label", "background", "organ"), *rows])
+    run("train", tmp_path / "train.csv", "--model", tmp_path / "m", *FAST)
+    result = figures("evaluate", tmp_path / "m", tmp_path / "test.csv")
+    levels = {(level["level"], *level["route"].values()): level for level in result["levels"]}
+    organs = [("species", "natural", organ) for organ in ("entire", "flower", "leaf", "stem")]
+    assert list(levels) == [("background",), ("organ", "natural"), *organs, ("species", "sheet")]
+    assert [level["pictures"] for level in levels.values()] == [30, 24, 6, 6, 6, 6, 6]
+    assert levels["background",]["accuracy"] >= 0.9 and levels["organ", "natural"]["accuracy"] >= 0.7
+    assert result["top1"]["value"] >= 0.6
