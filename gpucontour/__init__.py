@@ -5,12 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gpucontour.errors import GpuContourError as GpuContourError
+    from gpucontour.explanation import explain as explain
+    from gpucontour.model_file import load_model as load_model
+    from gpucontour.report.explanation import explanation_figure as explanation_figure
+    from gpucontour.report.page import write_report as write_report
+    from gpucontour.report.plate import save_figure as save_figure
+    from gpucontour.report.sheet import contact_sheet as contact_sheet
+    from gpucontour.report.stages import show as show
+    from gpucontour.similarity import similar as similar
 
 __version__ = "0.1.0"
 
 # Each public name's module. It is imported on first use, so that the command line starts at once.
 _HOMES = {
     "GpuContourError": "errors",
+    "explain": "explanation",
+    "similar": "similarity",
+    "show": "report.stages",
+    "explanation_figure": "report.explanation",
+    "contact_sheet": "report.sheet",
+    "save_figure": "report.plate",
+    "write_report": "report.page",
+    "load_model": "model_file",
 }
 __all__ = [*_HOMES]
 
