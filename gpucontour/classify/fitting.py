@@ -92,7 +92,9 @@ class _Grower:
         # A block that is all but constant is not blown up to the size of the others.
         scales = np.sqrt(weights / (variances + 1e-6 * variances.sum() + 1e-20))
         scale = xp.asarray(np.repeat(scales, self.block_sizes).astype(np.float32))
-        count = max(min(self.settings.components, len(chosen) - 1, len(mean)), 1)
+        # A few backgrounds or organs are told apart with fewer components than species are.
+        wanted = self.settings.components if level == SPECIES else self.settings.components // 2
+        count = max(min(wanted, len(chosen) - 1, len(mean)), 1)
         principal = (backend.principal_axes(sample * scale, count) * scale).T if variances.any() else sample[:1].T
         selection = select(backend, sample @ principal, split)
         principal = xp.ascontiguousarray(principal[:, : selection.components])

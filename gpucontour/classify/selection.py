@@ -15,8 +15,8 @@ from gpucontour.classify.sampling import can_be_scored, picture_weights, plant_f
 
 FOLDS = 4
 BLOCK_SHRINKAGE = 0.35
-SHRINKAGES = (0.02, 0.1, 0.25, 0.5, 0.8)
-SHARES_OF_COMPONENTS = (0.5, 1.0)
+SHRINKAGES = (0.05, 0.2, 0.45, 0.8)
+SHARES_OF_COMPONENTS = (0.3, 0.55, 1.0)
 # With fewer held-out pictures than this, a choice among settings would be a draw of lots.
 LEAST_HELD_OUT = 12
 # What holds where nothing can be held out, such as with one picture a class.
