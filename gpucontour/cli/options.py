@@ -52,8 +52,8 @@ class BackgroundName(StrEnum):
 DATA_HELP = "A folder of class folders, a CSV manifest or an ImageCLEF folder."
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file from train.")]
-Data = Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)]
-Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Pictures, folders or CSV manifests.")]
+Data = Annotated[list[Path], Argument(metavar="DATA", help=DATA_HELP)]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Pictures, folders or CSV manifests.")]
 
 Backend = Annotated[BackendName | None, Option(help="Default: GPUCONTOUR_BACKEND, or else auto.")]
 Jobs = Annotated[
