@@ -4,8 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gpucontour.batches.records import Execution as Execution
+    from gpucontour.description import describe as describe
+    from gpucontour.description import measure_leaves as measure_leaves
     from gpucontour.errors import GpuContourError as GpuContourError
+    from gpucontour.errors import PictureWarning as PictureWarning
+    from gpucontour.estimators.classifier import PlantClassifier as PlantClassifier
+    from gpucontour.estimators.features import ContourFeatures as ContourFeatures
+    from gpucontour.estimators.tree import LdaTree as LdaTree
     from gpucontour.explanation import explain as explain
+    from gpucontour.extraction.files import extract as extract
+    from gpucontour.inspection import inspect_data as inspect_data
+    from gpucontour.inspection import inspect_model as inspect_model
     from gpucontour.model_file import load_model as load_model
     from gpucontour.report.explanation import explanation_figure as explanation_figure
     from gpucontour.report.page import write_report as write_report
@@ -18,6 +28,16 @@ __version__ = "0.1.0"
 
 # Each public name's module. It is imported on first use, so that the command line starts at once.
 _HOMES = {
+    "ContourFeatures": "estimators.features",
+    "Execution": "batches.records",
+    "LdaTree": "estimators.tree",
+    "PictureWarning": "errors",
+    "PlantClassifier": "estimators.classifier",
+    "describe": "description",
+    "extract": "extraction.files",
+    "inspect_data": "inspection",
+    "inspect_model": "inspection",
+    "measure_leaves": "description",
     "GpuContourError": "errors",
     "explain": "explanation",
     "similar": "similarity",

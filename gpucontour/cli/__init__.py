@@ -24,9 +24,11 @@ COMMANDS = (
     "evaluate",
     "crossval",
     "score",
+    "extract",
     "show",
     "explain",
     "similar",
+    "inspect",
     "settings",
     "doctor",
 )

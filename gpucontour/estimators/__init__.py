@@ -1,0 +1,1 @@
+"""scikit-learn estimators over pictures and over feature matrices."""

@@ -1,0 +1,149 @@
+"""Pictures to species."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from gpucontour.data.pictures import MAX_PIXELS, PictureSource
+from gpucontour.errors import DataError
+from gpucontour.estimators.base import PictureEstimator, naming_settings, warn_of
+from gpucontour.estimators.inputs import Values, in_order_of, labels_from, on_host, pictures_of, routes_of, texts
+from gpucontour.model import Model
+from gpucontour.model_file import save_model
+from gpucontour.prediction import NO_CONTOURS, Predictions, by_plant, predict
+from gpucontour.training import train
+
+
+@dataclass(frozen=True)
+class Identification:
+    """The answer for one picture, or for one plant."""
+
+    label: Any  # None without a ranking
+    probability: float
+    status: str  # ok, unfamiliar, no-contours or unreadable
+    probabilities: np.ndarray  # in the order of ``classes_``; zeros without a ranking
+    error: str | None = None  # why a picture is unreadable
+
+
+class PlantClassifier(ClassifierMixin, PictureEstimator):
+    """Learns species from paths, Pillow images, or NumPy or CuPy arrays.
+
+    Parameters
+    ----------
+    preset : "default", "fast" or "paper"
+    fallback_label : object
+        What ``predict`` gives for a picture that is unreadable or has no contours.
+    backend : "auto", "cpu", "gpu" or None
+        None reads ``GPUCONTOUR_BACKEND``.
+    n_jobs : int or None
+        Cores in all. None and -1 take every usable one.
+    scheduler : Dask client, scheduler address or None
+    max_pixels : int
+        A larger picture is unreadable.
+    **settings
+        Each field of ``Settings``. None keeps the preset's value.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, as they were given.
+    model_ : Model
+    """
+
+    @naming_settings
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        fallback_label: Any = None,
+        backend: str | None = None,
+        n_jobs: int | None = None,
+        scheduler: Any = None,
+        max_pixels: int = MAX_PIXELS,
+        **settings: Any,
+    ) -> None:
+        super().__init__(preset, backend=backend, n_jobs=n_jobs, scheduler=scheduler, max_pixels=max_pixels, **settings)
+        self.fallback_label = fallback_label
+
+    def fit(self, X: Any, y: Any, plants: Values = None, backgrounds: Values = None, organs: Values = None) -> Self:
+        """Train. Pictures that are unreadable or have no contours are left out, with a ``PictureWarning``.
+
+        ``plants`` keeps each plant's pictures in one fold; ``backgrounds`` and ``organs`` grow the tree's upper levels.
+        """
+        settings, sources = self._settings(), pictures_of(X)
+        classes, labels = labels_from(len(sources), y, plants, backgrounds, organs)
+        training = train(sources, labels, settings, self._execution(), self.preset)
+        warn_of(sources, training.unreadable, training.without_contours, "were left out of training")
+        self.classes_, self.model_ = classes, training.model
+        return self
+
+    def predict_proba(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+        """(pictures, classes). An unreadable or blank picture gets even chances and a ``PictureWarning``."""
+        probabilities = self._probabilities(X, backgrounds, organs, "get even chances")
+        probabilities[~probabilities.any(axis=1)] = 1 / len(self.classes_)
+        return probabilities
+
+    def predict(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+        """The likeliest labels. An unreadable or blank picture gets ``fallback_label`` and a ``PictureWarning``."""
+        probabilities = self._probabilities(X, backgrounds, organs, f"get the label {self.fallback_label!r}")
+        labels, ranked = self.classes_[probabilities.argmax(axis=1)], probabilities.any(axis=1)
+        if ranked.all():
+            return labels
+        alike = self.classes_.dtype.kind == np.asarray(self.fallback_label).dtype.kind
+        return np.where(ranked, labels if alike else labels.astype(object), self.fallback_label)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. A picture that is unreadable or has no contours counts as wrong."""
+        probabilities, y = self._probabilities(X, None, None, "count as wrong"), column_or_1d(on_host(y))
+        check_consistent_length(probabilities, y)
+        right = (self.classes_[probabilities.argmax(axis=1)] == y) & probabilities.any(axis=1)
+        return float(np.average(right, weights=sample_weight))
+
+    def identify(self, X: Any, backgrounds: Values = None, organs: Values = None) -> list[Identification]:
+        """Each picture's answer with its status, in place of warnings."""
+        _, found = self._predictions(X, backgrounds, organs)
+        return self._identifications(found.probabilities, found.status, found.error)
+
+    def identify_plants(
+        self, X: Any, plants: Any, backgrounds: Values = None, organs: Values = None
+    ) -> dict[Any, Identification]:
+        """One answer for each plant, from all of its pictures, in order of appearance."""
+        sources, plants = pictures_of(X), [*on_host(plants)]
+        if None in texts(plants, len(sources), "plants"):
+            raise DataError("every picture needs a plant")
+        answers = by_plant([self._predictions(sources, backgrounds, organs)[1]], plants)
+        probabilities = np.reshape([row for row, _ in answers.values()], (-1, len(self.model_.classes)))
+        status = [status for _, status in answers.values()]
+        return dict(zip(answers, self._identifications(probabilities, status, [None] * len(status)), strict=True))
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the model file, which the command line reads too. It holds the labels as text."""
+        check_is_fitted(self)
+        save_model(self.model_, path)
+
+    def _adopt(self, model: Model) -> None:
+        self.classes_, self.model_ = np.array(model.classes), model
+
+    def _predictions(self, X: Any, backgrounds: Values, organs: Values) -> tuple[list[PictureSource], Predictions]:
+        check_is_fitted(self)
+        sources = pictures_of(X)
+        backgrounds, organs = routes_of(len(sources), backgrounds, organs)
+        return sources, predict(self.model_, sources, self._execution(), backgrounds=backgrounds, organs=organs)
+
+    def _probabilities(self, X: Any, backgrounds: Values, organs: Values, outcome: str) -> np.ndarray:
+        sources, found = self._predictions(X, backgrounds, organs)
+        unreadable = {index: error for index, error in enumerate(found.error) if error}
+        warn_of(sources, unreadable, np.flatnonzero(found.status == NO_CONTOURS).tolist(), outcome)
+        return in_order_of(self.classes_, self.model_.classes, found.probabilities)
+
+    def _identifications(self, probabilities: np.ndarray, status: Any, errors: Any) -> list[Identification]:
+        labels = self.classes_.tolist()
+        rows = zip(in_order_of(self.classes_, self.model_.classes, probabilities), status, errors, strict=True)
+        return [
+            Identification(labels[row.argmax()] if row.any() else None, float(row.max()), state, row, error)
+            for row, state, error in rows
+        ]

@@ -1,0 +1,70 @@
+"""Pictures to image vectors."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from gpucontour.batches.runner import run_batches
+from gpucontour.errors import DataError
+from gpucontour.estimators.base import PictureEstimator, warn_of
+from gpucontour.estimators.inputs import pictures_of
+from gpucontour.model import Model
+from gpucontour.training import canonical_order
+from gpucontour.vectors import VectorJob, fit_encoder
+
+
+class ContourFeatures(TransformerMixin, PictureEstimator):
+    """The image vector of each picture. It takes ``PlantClassifier``'s parameters and pictures.
+
+    Attributes
+    ----------
+    settings_ : Settings
+    encoder_ : Encoder
+    block_sizes_ : tuple of int
+        The number of columns in each block of the vector, for ``LdaTree``.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the codebooks on a sample of the pictures. ``y`` is not used, and histograms read no picture."""
+        settings, sources = self._settings(), pictures_of(X)
+        if not sources:
+            raise DataError("X holds no pictures")
+        if settings.encoding != "histogram":
+            sources = [sources[index] for index in canonical_order(sources)]
+        self.settings_, self.encoder_ = settings, fit_encoder(settings, sources, self._execution())
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """(pictures, features) float32. An unreadable or blank picture gets zeros and a ``PictureWarning``."""
+        check_is_fitted(self)
+        sources = pictures_of(X)
+        vectors = np.zeros((len(sources), sum(self.block_sizes_)), np.float32)
+        unreadable: dict[int, str] = {}
+        blank: list[int] = []
+        for batch in run_batches(VectorJob(self.settings_, self.encoder_), sources, self._execution()):
+            unreadable |= batch.errors
+            if batch.arrays:
+                vectors[batch.readable] = batch.arrays["vectors"]
+                blank += batch.readable[~batch.arrays["has_contours"]].tolist()
+        warn_of(sources, unreadable, blank, "get a vector of zeros")
+        return vectors
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names such as ``segments0_bendness_bin3``: the block's table and number, then the place in its encoding."""
+        check_is_fitted(self)
+        return np.array(self.encoder_.feature_names(), object)
+
+    @property
+    def block_sizes_(self) -> tuple[int, ...]:
+        return self.encoder_.sizes
+
+    def _adopt(self, model: Model) -> None:
+        self.settings_, self.encoder_ = model.settings, model.encoder
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags

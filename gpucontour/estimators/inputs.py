@@ -1,0 +1,73 @@
+"""scikit-learn's ``X``, ``y`` and fit parameters, as pictures and labels."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from gpucontour.classify.fitting import Labels
+from gpucontour.data.pictures import PictureSource
+from gpucontour.data.pixels import array_module
+from gpucontour.data.samples import normal_background, normal_name, normal_organ
+from gpucontour.errors import DataError
+
+Values = Iterable[Any] | None
+
+
+def pictures_of(X: Any) -> list[PictureSource]:
+    """From a sequence, a stack of equal pictures, a Series, or a table with one column."""
+    if isinstance(X, str | bytes | os.PathLike) or not isinstance(X, Iterable):
+        raise DataError(f"X must be a sequence of pictures, not one {type(X).__name__}; put it in a list")
+    values: Any = X.to_numpy() if hasattr(X, "to_numpy") else X
+    if array_module(values) is not None and values.ndim > 1:
+        if values.dtype.kind in "OUT" and values.shape[1:] == (1,):
+            return list(values[:, 0])
+        if values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4):
+            raise DataError(f"X has shape {values.shape}, which is no stack of pictures; put one picture in a list")
+    return list(values)
+
+
+def on_host(values: Any) -> Any:
+    """A CuPy array as a NumPy array, and anything else as it is."""
+    return values if array_module(values) in (None, np) else values.get()
+
+
+def texts(values: Values, count: int, what: str, spelling: Callable[[str], str] = normal_name) -> list[str | None]:
+    """A name for each of ``count`` rows, or None where it is missing. One string stands for every row."""
+    listed = [values] * count if values is None or isinstance(values, str) else list(on_host(values))
+    if len(listed) != count:
+        raise DataError(f"X has {count} rows but there are {len(listed)} {what}")
+    names = ("" if value is None else str(value) for value in listed)
+    return [None if name in ("", "nan", "<NA>") else spelling(name) for name in names]
+
+
+def routes_of(count: int, backgrounds: Values, organs: Values) -> tuple[list[str | None], list[str | None]]:
+    return texts(backgrounds, count, "backgrounds", normal_background), texts(organs, count, "organs", normal_organ)
+
+
+def labels_from(count: int, y: Any, plants: Values, backgrounds: Values, organs: Values) -> tuple[np.ndarray, Labels]:
+    """The sorted classes as they were given, and the labels as text."""
+    y = column_or_1d(on_host(y), warn=True)
+    if len(y) != count:
+        raise DataError(f"X has {count} rows but there are {len(y)} labels")
+    if missing := sum(label is None or (isinstance(label, float) and np.isnan(label)) for label in y.tolist()):
+        raise DataError(f"y lacks {missing} labels: they are None or NaN")
+    check_classification_targets(y)
+    species, names = [normal_name(str(label)) for label in y], texts(plants, count, "plants")
+    # Collections often number the plants of each species from 1.
+    uses = Counter(name for name, _ in set(zip(names, species, strict=True)))
+    names = [f"{label}/{name}" if name and uses[name] > 1 else name for name, label in zip(names, species, strict=True)]
+    return np.unique(y), Labels(species, names, *routes_of(count, backgrounds, organs))
+
+
+def in_order_of(classes: np.ndarray, names: Sequence[str], probabilities: np.ndarray) -> np.ndarray:
+    """Columns for ``classes`` from those for a tree's ``names``, which sort as text and may be fewer."""
+    column = {normal_name(str(label)): index for index, label in enumerate(classes)}
+    ordered = np.zeros((len(probabilities), len(classes)))
+    ordered[:, [column[normal_name(name)] for name in names]] = probabilities
+    totals = ordered.sum(axis=1, keepdims=True)
+    return ordered / np.where(totals > 0, totals, 1)

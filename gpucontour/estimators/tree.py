@@ -1,0 +1,101 @@
+"""The tree of LDAs over any feature matrix."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gpucontour.backends.switch import get_backend
+from gpucontour.classify.fitting import fit_tree
+from gpucontour.classify.tree import BACKGROUND, ORGAN, Decisions
+from gpucontour.errors import DataError, SettingsError
+from gpucontour.estimators.inputs import Values, in_order_of, labels_from, on_host, routes_of
+from gpucontour.settings import Settings, settings_for
+
+
+class LdaTree(ClassifierMixin, BaseEstimator):
+    """PCA and calibrated shrinkage LDA, by background, then organ, then species, with equal priors.
+
+    Parameters
+    ----------
+    block_sizes : sequence of int or None
+        The number of columns in each block, in order; one may be -1, for the rest. Each block is brought to one
+        scale and then weighed by cross-validation. None makes one block.
+    components, routing, borrow, seed
+        As in ``Settings``.
+    backend : "auto", "cpu", "gpu" or None
+        Where it is fitted.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    tree_ : Tree
+        Each node's ``choices`` hold the blocks' weights and the held-out accuracy.
+    """
+
+    def __init__(
+        self,
+        block_sizes: Sequence[int] | None = None,
+        *,
+        components: int = Settings.components,
+        routing: str = Settings.routing,
+        borrow: bool = Settings.borrow,
+        seed: int = Settings.seed,
+        backend: str | None = None,
+    ) -> None:
+        self.block_sizes = block_sizes
+        self.components = components
+        self.routing = routing
+        self.borrow = borrow
+        self.seed = seed
+        self.backend = backend
+
+    def fit(self, X: Any, y: Any, plants: Values = None, backgrounds: Values = None, organs: Values = None) -> Self:
+        """Fit on (rows, features). See ``PlantClassifier.fit``."""
+        chosen = settings_for(
+            "default", {name: getattr(self, name) for name in ("components", "routing", "borrow", "seed")}
+        )
+        X, y = validate_data(self, on_host(X), on_host(y), dtype=np.float32)
+        classes, labels = labels_from(len(X), y, plants, backgrounds, organs)
+        if len(set(labels.species)) < 2:
+            raise DataError("y holds one class, and training needs two or more")
+        sizes = _block_sizes(self.block_sizes, X.shape[1])
+        self.tree_ = fit_tree(get_backend(self.backend), X, labels, sizes, chosen)
+        self.classes_ = classes
+        return self
+
+    def predict_proba(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+        """(rows, classes). Routes come from the features, unless they are given."""
+        probabilities = self._decisions(X, backgrounds, organs).probabilities
+        return in_order_of(self.classes_, self.tree_.classes, probabilities)
+
+    def predict(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+        """The likeliest labels."""
+        likeliest = self.predict_proba(X, backgrounds, organs).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def is_unfamiliar(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+        """Whether each row is unlike anything trained on."""
+        return self._decisions(X, backgrounds, organs).unfamiliar
+
+    def _decisions(self, X: Any, backgrounds: Values, organs: Values) -> Decisions:
+        check_is_fitted(self, "tree_")
+        X = validate_data(self, on_host(X), reset=False, dtype=np.float64)
+        given: dict[str, Sequence[str | None]] = dict(
+            zip((BACKGROUND, ORGAN), routes_of(len(X), backgrounds, organs), strict=True)
+        )
+        for level, values in given.items():
+            self.tree_.check_given(level, values)
+        return self.tree_.decide(self.tree_.project(np, X), given)
+
+
+def _block_sizes(given: Sequence[int] | None, features: int) -> list[int]:
+    sizes = [-1] if given is None else np.ravel(given).tolist()
+    if all(isinstance(size, Integral) for size in sizes) and sizes.count(-1) <= 1:
+        sizes = [features - sum(sizes) - 1 if size == -1 else size for size in sizes]
+        if sum(sizes) == features and min(sizes) > 0:
+            return sizes
+    raise SettingsError(f"block_sizes must add up to the {features} columns of X, with at most one -1, not {given!r}")

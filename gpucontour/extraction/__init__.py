@@ -1,0 +1,1 @@
+"""Measurement tables: image vectors, segments, pairs, and the outlines of leaves."""

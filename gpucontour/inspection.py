@@ -1,0 +1,117 @@
+"""What a data set holds before training, and what a model holds after it."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from gpucontour.classify.tree import Tree
+from gpucontour.data.pictures import pixel_count
+from gpucontour.data.samples import Dataset, Sample
+from gpucontour.data.sources import read_dataset
+from gpucontour.data.survey import identical_pictures
+from gpucontour.errors import UnreadablePictureError
+from gpucontour.model import Model
+from gpucontour.model_file import load_model
+from gpucontour.settings import Settings
+
+
+@dataclass(frozen=True)
+class DataReport:
+    """``dataset`` has the samples, the skipped files and the notes."""
+
+    dataset: Dataset
+    pictures: dict[str, int]  # by species
+    plants: dict[str, int]  # by species: how many are named
+    backgrounds: dict[str, int]  # pictures of each that is named
+    organs: dict[str, int]
+    unreadable: tuple[str, ...]  # the path and reason of each file that lacks a picture's header
+    identical: tuple[tuple[Sample, ...], ...]  # groups of files with the same bytes
+
+    @property
+    def conflicts(self) -> tuple[tuple[Sample, ...], ...]:
+        """The groups of identical files whose labels differ."""
+        return tuple(group for group in self.identical if len({sample.label for sample in group}) > 1)
+
+    def summary(self) -> dict[str, Any]:
+        """Ready for JSON."""
+
+        def listed(groups: Iterable[Iterable[Sample]]) -> list[list[dict[str, str | None]]]:
+            return [[{"path": str(sample.path), "label": sample.label} for sample in group] for group in groups]
+
+        return {
+            "layout": self.dataset.layout,
+            "pictures": self.pictures,
+            "plants": self.plants,
+            "backgrounds": self.backgrounds,
+            "organs": self.organs,
+            "skipped": [{"path": str(file.path), "reason": file.reason} for file in self.dataset.skipped],
+            "unreadable": list(self.unreadable),
+            "identical": listed(self.identical),
+            "conflicts": listed(self.conflicts),
+            "notes": list(self.dataset.notes),
+        }
+
+
+@dataclass(frozen=True)
+class ModelReport:
+    """Each of ``tree.nodes`` has ``choices``, with its cross-validated accuracy."""
+
+    preset: str
+    settings: Settings
+    pictures: dict[str, int]  # by species
+    features: int
+    tree: Tree
+
+    def summary(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        return {
+            "preset": self.preset,
+            "settings": asdict(self.settings),
+            "pictures": self.pictures,
+            "features": self.features,
+            "levels": [
+                {"route": node.route, "level": node.level, "labels": node.labels, **asdict(node.choices)}
+                for node in self.tree.nodes
+            ],
+        }
+
+
+def inspect_data(
+    *data: str | os.PathLike, plant_from: str | None = None, truth: str | os.PathLike | None = None
+) -> DataReport:
+    """Survey class folders, manifests or ImageCLEF folders, as ``train`` would read them. No picture is decoded."""
+    paths = [Path(path) for path in data]
+    dataset = read_dataset(paths, plant_from=plant_from, truth=Path(truth) if truth else None, min_classes=1)
+    samples = dataset.samples
+    plants: dict[str | None, set[str | None]] = defaultdict(set)
+    readable, unreadable = [], []
+    for sample in samples:
+        plants[sample.label].add(sample.plant)
+        try:
+            pixel_count(sample.path)
+            readable.append(sample)
+        except UnreadablePictureError as error:
+            unreadable.append(str(error))
+    return DataReport(
+        dataset=dataset,
+        pictures=_counted(sample.label for sample in samples),
+        plants={label: len(plants[label] - {None}) for label in dataset.classes},
+        backgrounds=_counted(sample.background for sample in samples),
+        organs=_counted(sample.organ for sample in samples),
+        unreadable=tuple(unreadable),
+        identical=tuple(map(tuple, identical_pictures(readable))),
+    )
+
+
+def inspect_model(model: Model | str | os.PathLike) -> ModelReport:
+    """The settings, species and cross-validated accuracy of a model or its file."""
+    model = model if isinstance(model, Model) else load_model(model)
+    pictures = dict(zip(model.classes, model.counts.tolist(), strict=True))
+    return ModelReport(model.preset, model.settings, pictures, sum(model.encoder.sizes), model.tree)
+
+
+def _counted(names: Iterable[str | None]) -> dict[str, int]:
+    return dict(sorted(Counter(name for name in names if name is not None).items()))
