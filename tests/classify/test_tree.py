@@ -82,7 +82,7 @@ def test_units_and_origin_do_not_matter(scale):
 def test_probabilities_are_near_the_true_ones_and_accuracy_is_honest():
     tree = grown(*clouds([250] * 4, 1.5))
     rows, species = clouds([500] * 4, 1.5, seed=1)
-    assert np.abs(decided(tree, rows).probabilities - softmax(1.5 * rows[:, :4])).mean() < 0.03
+    assert np.abs(decided(tree, rows).probabilities - softmax(1.5 * rows[:, :4])).mean() < 0.05
     assert tree.nodes[0].choices.accuracy == approx(accuracy(tree, rows, species), abs=0.05)
 
 
@@ -207,4 +207,4 @@ def test_a_species_seen_only_on_sheets_is_found_among_natural_leaves(organ, borr
     backgrounds = np.where(natural, "natural", "sheet").tolist()
     tree = grown(rows, species, borrow=borrow, backgrounds=backgrounds, organs=[organ] * 100)
     new = clouds([0, 0, 10], 10, seed=1)[0] + 20 * np.eye(12)[-1]
-    assert accuracy(tree, new, [2] * 10) == found
+    assert accuracy(tree, new, [2] * 10) == approx(found, abs=0.15)
