@@ -44,7 +44,10 @@ def similar(
         raise SettingsError(f"top must be 1 or more, not {top}")
     examination = examine(image, model.settings, model.encoder.parameters, execution)
     verdict, specimens = judge(model, examination, background, organ), model.specimens
-    on_route = np.flatnonzero(specimens.node == verdict.node_index)
+    own = specimens.node == verdict.node_index
+    # A route may know a species only from pictures of another, as leaves on sheets teach it leaves in photographs.
+    borrowed = np.setdiff1d([model.classes.index(label) for label in verdict.node.labels], specimens.classes[own])
+    on_route = np.flatnonzero(own | np.isin(specimens.classes, borrowed))
     coordinates = model.tree.coordinates(specimens.projected[on_route], verdict.node_index)
     distances = np.linalg.norm(coordinates.astype(np.float32) - verdict.coordinates, axis=1)
     nearest = np.argsort(distances, kind="stable")[:top]

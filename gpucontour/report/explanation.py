@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from gpucontour.explanation import Evidence, Explanation
 from gpucontour.report import wording
 from gpucontour.report.palette import BLUE, GREY, INK, ORANGE, VERMILION
-from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, arcs_through, cropped, draw_lines, faded, panel_size
+from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, cropped, draw_lines, faded, panel_size, smoothed
 
 _SHARES = LinearSegmentedColormap.from_list("shares", ["#08306b", BLUE, "#d0d0d0", ORANGE, "#8c2d04"])
 # This share of a panel's descriptors lies within its colour scale, so that one outlier does not pale the rest.
@@ -60,11 +60,12 @@ def _descriptors(axes: Axes, evidence: Evidence, size: complex) -> float:
     """Draw the largest shares last and boldest, and return the share at the end of the colour scale."""
     order = np.argsort(np.abs(evidence.shares), kind="stable")
     shares, traces = evidence.shares[order], evidence.traces[order]
-    limit = float(f"{max(np.quantile(np.abs(shares), WITHIN_SCALE), 1e-4):.1g}")
+    limit = float(f"{max(np.quantile(np.abs(shares), WITHIN_SCALE), 1e-4):.2g}")
     strength = np.clip(shares / limit, -1, 1)
     colours, members = _SHARES(0.5 + strength / 2), traces.shape[1]
-    widths = (0.5 + 2.2 * np.abs(strength)) * np.sqrt(min(size.real, size.imag) / 1.8)
-    paths = arcs_through(traces).reshape(-1, traces.shape[2])
+    traces_are_long = np.abs(np.diff(traces)).sum(axis=2).max() > 0.1 * np.ptp(axes.get_xlim())
+    widths = (0.5 + (1.5 if traces_are_long else 2.4) * np.abs(strength)) * np.sqrt(min(size.real, size.imag) / 1.8)
+    paths = smoothed(traces).reshape(-1, traces.shape[2])
     draw_lines(axes, paths, colors=colours.repeat(members, axis=0), linewidths=widths.repeat(members))
     if members > 1:
         strong = np.abs(strength) > 0.5

@@ -12,6 +12,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from PIL import Image
 
 from gpucontour.errors import OutputError
@@ -43,14 +44,19 @@ class Plate:
         return axes
 
     def text(self, x: float, y: float, text: str, size: float = 9, *, room: float | None = None, **style: Any) -> None:
-        """One line, centred on ``y``. If it is wider than ``room`` inches, its middle is left out."""
+        """One line, centred on ``y``. To fit ``room`` inches it shrinks a little, then loses its middle."""
         text, families = lettered(text)
         drawn = self.figure.text(x / WIDTH, 1 - y / self.height, text, parse_math=False, usetex=False)
         drawn.update({"color": INK, "va": "center_baseline", "family": families, "size": size, **style})
         kept = len(text)
-        while room and kept > 4 and (width := drawn.get_window_extent(self._renderer).width / DPI) > room:
+        if room and self._width(drawn) > room:
+            drawn.set_fontsize(size * max(0.98 * room / self._width(drawn), 0.8))
+        while room and kept > 4 and (width := self._width(drawn)) > room:
             kept = max(min(int(kept * room / width), kept - 1), 4)
             drawn.set_text(f"{text[: kept // 2]}…{text[-(kept // 2) :]}")
+
+    def _width(self, text: Text) -> float:
+        return text.get_window_extent(self._renderer).width / DPI
 
     def legend(self, left: float, top: float, entries: Mapping[str, Mapping[str, Any]], columns: int = 2) -> None:
         """``entries`` holds each label's line style."""
@@ -71,8 +77,10 @@ class Plate:
         """Axes in the picture's own pixels round ``view.window``, which ``pixels`` cover."""
         axes, (low, high) = self.axes(left, top, size.real, size.imag), view.window
         if pixels is not None:
-            axes.imshow(pixels, extent=(low.real, high.real, high.imag, low.imag), aspect="auto", interpolation="none")
-        half = size * 0.53 * max((high - low).real / size.real, (high - low).imag / size.imag)
+            axes.imshow(
+                pixels, extent=(low.real, high.real, high.imag, low.imag), aspect="auto", interpolation="hanning"
+            )
+        half = size * 0.54 * max((high - low).real / size.real, (high - low).imag / size.imag)
         low, high = (low + high) / 2 - half, (low + high) / 2 + half
         axes.set(xlim=(low.real, high.real), ylim=(high.imag, low.imag))
         return axes
@@ -100,15 +108,13 @@ def faded(pixels: np.ndarray) -> np.ndarray:
     return np.asarray(grey.convert("RGB"))
 
 
-def arcs_through(traces: np.ndarray) -> np.ndarray:
-    """The smooth arc through the ends and the middle of each (..., stations) trace.
+def smoothed(traces: np.ndarray) -> np.ndarray:
+    """Each (..., stations) trace as a curve of the fifth degree, without the detail that is finer than itself.
 
-    Segments nest, as a tooth does in a lobe. Drawn along their contour, they would all hide each other.
+    Segments nest, as a tooth does in a lobe. Drawn exactly along their contour, they would all hide each other.
     """
-    stations = traces.shape[-1]
-    start, middle, end = (traces[..., at, None] for at in (0, stations // 2, -1))
-    along = np.linspace(-1, 1, stations)
-    return middle + (end - start) / 2 * along + ((start + end) / 2 - middle) * along**2
+    powers = np.vander(np.linspace(-1, 1, traces.shape[-1]), 6)
+    return traces @ np.linalg.pinv(powers).T @ powers.T
 
 
 def draw_lines(axes: Axes, paths: Iterable[np.ndarray], **style: Any) -> None:

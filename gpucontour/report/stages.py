@@ -11,17 +11,17 @@ from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import PictureSource
 from gpucontour.describe.space import HALF_WINDOWS, Shape
 from gpucontour.report.palette import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
-from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, arcs_through, cropped, draw_lines, faded, panel_size
+from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, cropped, draw_lines, faded, panel_size, smoothed
 from gpucontour.settings import PRESETS, Settings
 from gpucontour.stages import PAIR_TYPES, Stages, trace_stages
 
 # More pairs than this of one type would hide each other.
 PAIRS_OF_EACH_TYPE = 4
 _SHAPES = {
-    Shape.STRAIGHT: ("straight", "#595959"),
+    Shape.STRAIGHT: ("straight", "#4d4d4d"),
     Shape.BOW_LEFT: ("convex arc", ORANGE),
-    Shape.BOW_RIGHT: ("concave arc", BLUE),
-    Shape.INFLEXION: ("inflexion", "#dcdcdc"),
+    Shape.BOW_RIGHT: ("concave arc", SKY),
+    Shape.INFLEXION: ("inflexion", "#e4e4e4"),
     Shape.NO_WINDOW: ("window does not fit", "white"),
 }
 _PAIRS = {
@@ -31,7 +31,7 @@ _PAIRS = {
     "corner": ("corner V", INK, "v"),
     "nesting": ("nesting ( (", PURPLE, "D"),
 }
-_TITLE, _LEGEND = 0.35, 0.7
+_TITLE, _LEGEND = 0.35, 0.35
 
 
 def show(
@@ -45,7 +45,7 @@ def show(
     stages = trace_stages(image, settings, contour, execution)
     size = panel_size(stages.view, 4, 3.4)
     row = _TITLE + size.imag + _LEGEND
-    plate, pixels = Plate(2 * row + 0.1), cropped(stages.view)
+    plate, pixels = Plate(2 * row + 0.45), cropped(stages.view)
     backdrop = faded(pixels)
 
     def panel(column: int, line: int, title: str, under: np.ndarray | None) -> tuple[Axes, float, float]:
@@ -121,8 +121,12 @@ def _space(plate: Plate, stages: Stages, top: float, height: float) -> None:
 
 
 def _segments(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
-    # The strongest are the longest, and go underneath.
-    paths, kinds = arcs_through(stages.segments.traces[:, 0]), stages.segments.kinds
+    paths, kinds = smoothed(stages.segments.traces[:, 0]), stages.segments.kinds
+    # Each arc is set off toward its bulge, the longer the farther, so that the kinds do not hide each other.
+    steps, diagonal = np.gradient(paths, axis=1), abs(np.subtract(*stages.view.window))
+    away = np.minimum(0.004 * diagonal + 0.05 * np.abs(steps).sum(axis=1), 0.018 * diagonal)
+    leftward = away * (1.0 * (kinds == Shape.BOW_LEFT) - (kinds == Shape.BOW_RIGHT))
+    paths = paths - 1j * leftward[:, None] * np.exp(1j * np.angle(steps))
     draw_lines(axes, paths, colors=[_SHAPES[kind][1] for kind in kinds], linewidths=1.1)
     return {f"{name}: {np.sum(kinds == kind)}": {"color": colour} for kind, (name, colour) in [*_SHAPES.items()][:3]}
 
@@ -134,7 +138,7 @@ def _pairs(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
         found = stages.pairs.traces[stages.pairs.kinds == kind]
         pairs = found[:PAIRS_OF_EACH_TYPE]
         middles = pairs[..., pairs.shape[2] // 2]
-        draw_lines(axes, arcs_through(pairs).reshape(-1, pairs.shape[2]), colors=colour, linewidths=1.5)
+        draw_lines(axes, smoothed(pairs).reshape(-1, pairs.shape[2]), colors=colour, linewidths=1.5)
         draw_lines(axes, middles, colors=colour, linewidths=0.7, linestyles=":")
         centres = middles.mean(axis=1)
         axes.scatter(centres.real, centres.imag, 20, colour, marker=marker, edgecolors="white", lw=0.4, zorder=3)

@@ -19,8 +19,8 @@ _GROUPS = {
     "lobes": "Lobes and overall form",
     "shape": "Course of edges and segments",
     "place": "Layout and proportions",
-    "texture": "Veins, texture and contrast",
-    "figure": "Plant against ground",
+    "profile": "Veins and edge profiles",
+    "texture": "Texture and contrast",
 }
 _PARTS_OF_OUTLINE = {"margin": "Margin", "lobes": "Lobes"}
 
