@@ -17,7 +17,7 @@ from gpucontour.errors import SettingsError
 
 SPAN_PICTURES = 256
 # This process is through with fewer tasks before a new worker is of use.
-TASKS_BEFORE_WORKERS, TASKS_FOR_EACH_WORKER = 8, 4
+TASKS_BEFORE_WORKERS, TASKS_FOR_EACH_WORKER = 12, 4
 
 
 @contextmanager

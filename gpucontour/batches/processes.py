@@ -13,12 +13,15 @@ from gpucontour.batches.cores import pixels_in_flight
 from gpucontour.batches.records import Batch
 from gpucontour.batches.tasks import Task, Work, name_of
 from gpucontour.batches.workers import JobForgottenError, Worker
+from gpucontour.data.pictures import Picture
 from gpucontour.errors import BackendError
 
 # A worker has this many tasks, so that it is not left idle while this process works on one.
 TASKS_EACH = 3
 # Finished tasks wait for a slow earlier one, such as a worker's first, up to this many and four for each core.
 LOOK_AHEAD = 12
+# Larger pictures in memory are slower to copy than to describe. Resizing them leaves the GIL free, so threads do well.
+MOST_BYTES_TO_SEND = 4_000_000
 
 
 @dataclass
@@ -106,7 +109,12 @@ class Team:
             load[worker] += 1
 
     def _submit(self, slot: _Slot, worker: Worker) -> None:
-        slot.worker, slot.future = worker, worker.submit(self._work.portable(slot.task))
+        task, slot.worker = self._work.portable(slot.task), worker
+        in_memory = sum(source.pixels.size for source in task.sources if isinstance(source, Picture))
+        if in_memory > MOST_BYTES_TO_SEND * len(task.sources):
+            slot.future = worker.thread.submit(self._work.run, self._backend, task)
+        else:
+            slot.future = worker.submit(task)
 
     def _fits(self, slot: _Slot, worker: Worker | None, reserved: int = 0) -> bool:
         """Whether the task can join those under way. Each process decodes one of its tasks at a time."""

@@ -6,7 +6,7 @@ import pickle
 import signal
 import threading
 import time
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from functools import cache
 
 from gpucontour.backends.switch import get_backend
@@ -30,6 +30,7 @@ class Worker:
     def __init__(self) -> None:
         self._executor = _executor()
         self.adoption: Future[None] = Future()
+        self.thread = ThreadPoolExecutor(1)  # for tasks that use the worker's core, but stay in this process
 
     def adopt(self, pickled_work: bytes) -> None:
         """Send the work for the tasks that follow, to a new process if the last has died."""

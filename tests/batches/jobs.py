@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,7 @@ class NumberJob:
             (library["num_threads"] for library in threadpool_info() if "numpy" in library["filepath"]), default=1
         )
         facts = {"pid": os.getpid(), "began": began, "ended": time.time(), "threads": threads}
+        facts["thread"] = threading.get_native_id()
         numbers = corners[:, 0] + 256 * corners[:, 1] + self.offset
         return {"numbers": numbers} | {name: np.full(len(pictures), fact) for name, fact in facts.items()}
 

@@ -96,6 +96,13 @@ def test_every_kind_of_source_reaches_a_worker(files, tmp_path, monkeypatch, wor
     assert errors == gather(NumberJob(), sources, ONE)[1] and errors[295] == "empty.jpg: the file is empty"
 
 
+def test_large_arrays_are_shared_with_a_thread_rather_than_copied(worker_is_ready):
+    pictures = [np.broadcast_to(numbered(number, 1), (1500, 1500, 3)) for number in range(42)]
+    arrays, _ = gather(NumberJob(pause=0.1), pictures, TWO)
+    assert arrays["numbers"].tolist() == list(range(42)) and set(arrays["pid"]) == {os.getpid()}
+    assert len(set(arrays["thread"])) == 2
+
+
 def test_vectors_have_the_same_bytes_on_one_core_and_two(worker_is_ready):
     leaves = [draw_leaf(species, 0, 128) for species in SPECIES] * 12
     job = VectorJob(PRESETS["paper"], fit_encoder(PRESETS["paper"], leaves, ONE))
