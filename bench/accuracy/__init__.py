@@ -1,0 +1,1 @@
+"""Our presets and the peers on the same splits."""

@@ -1,0 +1,1 @@
+"""What the benchmarks share: options, data sets, measuring a command, and reporting."""

@@ -1,0 +1,1 @@
+"""How much accuracy is lost when test pictures change and their leaves do not."""

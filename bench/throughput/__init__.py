@@ -1,0 +1,1 @@
+"""Files to labels: our presets beside the peers, on equal cores."""

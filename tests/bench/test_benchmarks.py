@@ -1,0 +1,135 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.importorskip("platformdirs", reason="needs the bench extra")
+pytest.importorskip("psutil", reason="needs the bench extra")
+
+from bench.accuracy.__main__ import ablations
+from bench.accuracy.__main__ import main as accuracy
+from bench.accuracy.figures import best_columns
+from bench.common.commands import measure
+from bench.common.results import markdown
+from bench.common.splits import halves, read_split, spread
+from bench.robustness import changes
+from bench.robustness.__main__ import main as robustness
+from bench.scale import write_collection
+from bench.throughput.__main__ import interleaved, speed_row
+from bench.throughput.__main__ import main as throughput
+from bench.throughput.methods import Method
+from gpucontour.data.samples import Sample
+from gpucontour.data.synthetic import write_leaves
+from gpucontour.errors import GpuContourError
+from gpucontour.settings import Settings
+
+SHEET, GREEN = (240, 240, 230), (40, 100, 40)
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    """Drawn leaves under the names of two real sets. The test pictures are the training pictures."""
+    folder = tmp_path_factory.mktemp("sets")
+    write_leaves(folder / "swedish" / "train", 2, size=160)
+    for copy in ("swedish/test", "leaves100/train", "leaves100/test"):
+        shutil.copytree(folder / "swedish" / "train", folder / copy)
+    return folder
+
+
+def tables(main, tmp_path, *arguments):
+    main([*map(str, arguments), "--presets", "fast", "--jobs", "1", "--output", str(tmp_path / "figures.json")])
+    return json.loads((tmp_path / "figures.json").read_text())["tables"]
+
+
+def test_markdown_rounds_by_column_and_leaves_gaps():
+    rows = [{"name": "a|b", "x": -0.001}, {"name": "c", "n": 5000, "y": 0.126}]
+    expected = ["| a\\|b | 0.0 |  |  |", "| c |  | 5,000 | 0.13 |"]
+    assert markdown(rows, {"y": 2}).splitlines() == ["| name | x | n | y |", "| --- | --- | --- | --- |", *expected]
+
+
+def test_a_plant_stays_in_one_half_and_tuning_never_reads_the_test_set(root, tmp_path):
+    split = halves([Sample(Path(f"{at}.jpg"), "oak", plant=plant) for at, plant in enumerate("aabcb")])
+    assert [[sample.plant for sample in part] for part in (split.train, split.test)] == [list("aac"), list("bb")]
+    shutil.copytree(root / "swedish" / "train", tmp_path / "train")
+    split = read_split(tmp_path, "train")
+    assert len(split.train) == len(split.test) == 8 and not set(split.train) & set(split.test)
+    assert spread(range(10), 5) == [0, 2, 4, 6, 8] and spread("ab", 5) == ["a", "b"]
+
+
+def test_a_peer_gets_its_better_head_in_each_column():
+    kinds = {"Scan": "sheet", "pseudoscan": "sheet", "photograph": "natural"}
+    test = [Sample(Path(kind), "a", background, kind=kind) for kind, background in kinds.items()]
+    heads = {"one": (np.array(["a", "b"]), np.eye(2)[[0, 1, 1]]), "two": (np.array(["a", "b"]), np.eye(2)[[1, 1, 0]])}
+    expected = {"CLEF sheet top-1": 50, "Scan": 1, "pseudoscan": 0, "photograph": 1}
+    assert best_columns("imageclef2011", test, heads) == expected
+
+
+def test_ablations_that_change_nothing_are_left_out():
+    found = ablations(Settings(blocks=("edges:shape+colour", "outline:margin"), routing="hard"), [])
+    assert {"`without=colour`", "`crop=false`"} < set(found) and not found["`crop=false`"].crop
+    assert not {"`routing=hard`", "`without=segments,pairs`"} & set(found)
+
+
+def test_accuracy_knows_its_training_pictures_from_species_left_out(root, tmp_path):
+    sets = ["--sets", "leaves100", "--ablation", "crop=false"]
+    found = tables(accuracy, tmp_path, "--data", root, "--no-peers", *sets)
+    assert found["Accuracy"] == [{"Method": "`fast`", "leaves100": 100}]
+    assert found["Unfamiliar pictures"][0]["AUROC, leaves100 species left out"] > 0.75
+    assert [row["Method"] for row in found["What each part adds"]] == ["`fast`", "`crop=false`"]
+
+
+def test_a_change_that_wipes_the_leaf_loses_every_point(root, tmp_path, monkeypatch):
+    monkeypatch.setitem(changes.CHANGES, "ruler", lambda pixels, rng: np.zeros_like(pixels))
+    monkeypatch.setitem(changes.CHANGES, "label", lambda pixels, rng: pixels)
+    found = tables(robustness, tmp_path, "--data", root, "--sets", "swedish", "--changes", "ruler", "label")
+    assert [row["swedish, `fast`"] for row in found["Points of top-1 lost"]] == [100, 100, 0]
+
+
+@pytest.mark.parametrize("name", changes.CHANGES)
+def test_a_change_is_seeded_and_keeps_the_whole_leaf(name):
+    pixels = np.full((200, 120, 3), SHEET, np.uint8)
+    pixels[4:190, 4:60] = GREEN
+    changed, again = (changes.CHANGES[name](pixels, np.random.default_rng(1)) for _ in range(2))
+    assert changed.dtype == np.uint8 and np.array_equal(changed, again) and not np.array_equal(changed, pixels)
+    scale = changed.size / pixels.size if name in ("enlarged", "resampled") else 1
+    assert (np.abs(changed - np.array(GREEN)).max(axis=2) < 30).sum() == pytest.approx(186 * 56 * scale, rel=0.08)
+
+
+def test_another_sheet_leaves_no_halo():
+    pixels = np.full((20, 20, 3), SHEET, np.uint8)
+    pixels[5:15, 5:15], pixels[5:15, 4] = GREEN, np.mean([SHEET, GREEN], axis=0)
+    changed = changes.on_colour(pixels, None, (0, 0, 0))
+    assert changed[0, 0].tolist() == [0, 0, 0] and changed[10, 5].tolist() == list(GREEN) and changed[10, 4].max() < 60
+
+
+def test_methods_take_turns_and_ratios_come_from_medians():
+    calls = []
+    methods = [Method(name, lambda paths, cores, name=name: calls.append(name), [Path()]) for name in "ab"]
+    assert [len(times) for times in interleaved(methods, 1, 2).values()] == [2, 2] and "".join(calls) == "ababba"
+    row = speed_row(methods[0], {1: {"a": [4.0]}, 2: {"a": [2.0, 9.0, 1.0], "ResNet-18": [20.0]}}, 2)
+    assert (row["ms a picture"], row["Against ResNet-18"], row["Against one core"]) == (2, 10, 2)
+
+
+def test_throughput_takes_a_folder_and_draws_its_plot(root, tmp_path):
+    found = tables(throughput, tmp_path, root / "swedish", "--peers", "--repeats", 1, "--no-memory")
+    assert {row["Method"]: row["Top-1"] for row in found["swedish, 1 core(s)"]} == {
+        "`fast`": 100,
+        "decoding alone": None,
+    }
+    stages = [row["Stage"] for row in found["Milliseconds a picture by stage, one core"]]
+    assert {"`read_picture`", "`encode`"} < set(stages) and (tmp_path / "figures.png").read_bytes()[1:4] == b"PNG"
+
+
+def test_a_commands_memory_includes_its_children_and_a_failure_is_no_figure():
+    child = "import time; held = b'x' * 150_000_000; time.sleep(1)"
+    cost = measure("-c", f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}]); print('done')")
+    assert 150 < cost.megabytes < 250 and cost.output == "done\n"
+    with pytest.raises(GpuContourError, match="the reason"):
+        measure("-c", "raise SystemExit('the ' + 'reason')")
+
+
+def test_a_collection_has_the_distinct_pictures_and_classes_asked_for(tmp_path):
+    write_collection(tmp_path, 25, 10)
+    assert len(list(tmp_path.iterdir())) == 10 and len({file.read_bytes() for file in tmp_path.glob("*/*")}) == 25
