@@ -31,6 +31,8 @@ def cluster_engine(work: Work, sources: Sequence[Source], execution: Execution) 
     with ExitStack() as stack:
         client = execution.scheduler
         if not isinstance(client, distributed.Client):
+            # A client logs a traceback for each trouble that we put in one line.
+            stack.enter_context(distributed.utils.silence_logging_cmgr("critical"))
             try:
                 client = stack.enter_context(distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False))
             except (OSError, TypeError, ValueError) as error:

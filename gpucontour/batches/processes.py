@@ -15,6 +15,7 @@ from gpucontour.batches.tasks import Task, Work, name_of
 from gpucontour.batches.workers import JobForgottenError, Worker
 from gpucontour.data.pictures import Picture
 from gpucontour.errors import BackendError
+from gpucontour.settings import Settings
 
 # A worker has this many tasks, so that it is not left idle while this process works on one.
 TASKS_EACH = 3
@@ -22,6 +23,11 @@ TASKS_EACH = 3
 LOOK_AHEAD = 12
 # Larger pictures in memory are slower to copy than to describe. Resizing them leaves the GIL free, so threads do well.
 MOST_BYTES_TO_SEND = 4_000_000
+# A kept worker is ready within this time, and would otherwise miss the first round.
+ADOPTION_SECONDS = 0.03
+
+# The kinds of job that this process has run, so that their compiled loops are on disk for the workers to load.
+_compiled: set[tuple[type, Settings]] = set()
 
 
 @dataclass
@@ -50,8 +56,9 @@ class Team:
         except (OSError, NotImplementedError) as error:  # A limit on processes or files, or no semaphores.
             _do_without(error)
         self._slots: deque[_Slot] = deque()
-        # Once this process has run the job, its compiled loops are on disk for the workers to load.
-        self._compiled = False
+        self._kind = type(work.job), work.job.settings
+        if self._kind in _compiled:
+            wait([worker.adoption for worker in self._workers], ADOPTION_SECONDS)
 
     def close(self) -> None:
         """Keep the workers for the next run. One that is still busy finishes its few tasks first."""
@@ -81,7 +88,8 @@ class Team:
 
     def _run_here(self, slot: _Slot) -> None:
         batches = self._work.run(self._backend, slot.task)
-        self._compiled |= any(batch.arrays for batch in batches)
+        if any(batch.arrays for batch in batches):
+            _compiled.add(self._kind)
         slot.future = Future()
         slot.future.set_result(batches)
 
@@ -94,7 +102,7 @@ class Team:
                 _do_without(error)
 
     def _hand_out(self) -> None:
-        load = dict.fromkeys(self._ready() if self._compiled else (), 0)
+        load = dict.fromkeys(self._ready() if self._kind in _compiled else (), 0)
         for slot in self._slots:
             if slot.running and slot.worker in load:
                 load[slot.worker] += 1

@@ -80,6 +80,12 @@ def test_workers_share_the_work_keep_the_order_and_get_each_runs_job(files, work
     assert set(first["threads"]) == {1}
 
 
+def test_workers_wait_until_this_process_has_compiled_the_job(files, monkeypatch, worker_is_ready):
+    monkeypatch.setattr(processes, "_compiled", set())
+    arrays, _ = gather(NumberJob(pause=0.05), files[:128], TWO)
+    assert arrays["began"][arrays["pid"] != os.getpid()].min() >= arrays["ended"][0]
+
+
 def test_interleaved_runs_keep_their_own_jobs(files, worker_is_ready):
     runs = [run_batches(NumberJob(offset, pause=0.005), files[:320], TWO) for offset in (0, 1000)]
     for one, other in zip(*runs, strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gpucontour.batches import shards
+from gpucontour.batches import shards, tasks
 from gpucontour.batches.records import Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.batches.shards import resumable
@@ -19,6 +19,13 @@ from gpucontour.settings import Settings
 from tests.batches.jobs import NumberJob, gather, numbered
 
 ALL = list(range(600))
+
+
+@pytest.fixture(autouse=True)
+def quick_release(monkeypatch):
+    """Reading the package's code for every rerun would take most of these tests' time."""
+    release = shards._release()
+    monkeypatch.setattr(shards, "_release", lambda: release)
 
 
 @pytest.fixture
@@ -47,7 +54,6 @@ from pathlib import Path
 from gpucontour.batches.records import Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.batches.shards import resumable
-from gpucontour.batches import workers
 from tests.batches.jobs import NumberJob
 with resumable(Path({str(tmp_path / "out.csv")!r})) as workspace:
     files = sorted(Path({str(files[0].parent)!r}).iterdir())
@@ -111,11 +117,9 @@ def test_unreadable_files_are_tried_again(own, execution, monkeypatch):
     def failing(source, **limits):
         return read(source.with_name("gone") if source == own[300] else source, **limits)
 
-    from gpucontour.batches import tasks
-
     read = tasks.read_picture
     with monkeypatch.context() as patch:
-        patch.setattr(tasks, "read_picture", lambda source, **limits: failing(Path(source), **limits))
+        patch.setattr(tasks, "read_picture", failing)
         errors = gather(NumberJob(), own, execution)[1]
         assert list(errors) == [300] and rerun(NumberJob(), own, execution)[1:] == ([], errors)
     assert rerun(NumberJob(), own, execution) == (ALL, ALL[256:512], {})
