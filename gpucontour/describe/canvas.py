@@ -7,6 +7,7 @@ import numpy as np
 from gpucontour.backends.protocol import Array, Backend
 from gpucontour.data.pictures import Picture
 from gpucontour.describe.frame import find_frames
+from gpucontour.describe.geometry import clipped
 from gpucontour.describe.pyramid import build_pyramid
 from gpucontour.describe.records import Canvas, Pose
 from gpucontour.settings import Settings
@@ -19,10 +20,6 @@ LIGHT_PLANT = 180
 LONGEST = 1.6
 
 
-def _clipped(place: np.ndarray, extent: np.ndarray) -> np.ndarray:
-    return np.clip(place.real, 0, extent.real) + 1j * np.clip(place.imag, 0, extent.imag)
-
-
 def _long_side(box: np.ndarray) -> np.ndarray:
     return np.maximum(box.real, box.imag)
 
@@ -33,8 +30,8 @@ def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Setting
     extent = np.array([complex(picture.pixels.shape[1], picture.pixels.shape[0]) for picture in pictures])
     frames = find_frames(backend, uploaded, extent)
     cropped = frames.on_sheet & settings.crop
-    corner = np.where(cropped, _clipped(frames.low, extent), 0)
-    box = np.where(cropped, _clipped(frames.high, extent), extent) - corner
+    corner = np.where(cropped, clipped(frames.low, extent), 0)
+    box = np.where(cropped, clipped(frames.high, extent), extent) - corner
     # The radius, unlike the box, stays the same when a leaf is turned.
     span = np.where(cropped, 3 * frames.radius, np.sqrt(extent.real * extent.imag))
     step = np.maximum(span, _long_side(box) / LONGEST) / np.where(cropped, settings.plant_size, settings.scene_size)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend, Plane, Pyramid
-from gpucontour.describe.geometry import TINY, fenced_in
+from gpucontour.describe.geometry import TINY, clipped, fenced_in
 from gpucontour.describe.parts import Parts, find_parts
 from gpucontour.describe.pyramid import build_pyramid
 
@@ -14,8 +14,12 @@ SIDE = 80
 FENCE = np.exp(2j * np.pi * np.arange(16) / 16).astype(np.complex64)
 # The fence's distance from the plant, and its distance inside the edge of a sheet, in pixels of the thumbnail.
 MARGIN = 2.5
+# The longest stalk, as a share of what a first look saw of the plant.
+STALK = 0.5
 # A ground is a sheet if its grain is under this share of its difference from the figure.
-SHEET_GRAIN, DARK_SHEET_GRAIN = 0.012, 0.004
+SHEET_GRAIN = 0.012
+# A dark, smooth ground is more often a blurred garden than a sheet, so it must also be this even throughout.
+DARK, DARK_GRAIN, DARK_UNEVENNESS = 100, 0.009, 0.07
 # Variances that luma and chroma have at least, so that a flat colour does not decide the figure's axis alone.
 NOISE = np.diag([25.0, 5.0, 5.0]).astype(np.float32)
 
@@ -116,13 +120,15 @@ def _measure(backend: Backend, thumbnails: Pyramid, pixel: Array, colours: Array
     parts = find_parts(backend, thumbnails, pixel)
     columns = xp.arange(SIDE, dtype=np.float32)
     within = (parts.left[..., None] <= columns) & (columns <= parts.right[..., None])
-    # A dark, smooth ground is more often a blurred garden than a sheet.
-    smooth = grain < xp.where(ground[:, :1] > 100, SHEET_GRAIN, DARK_SHEET_GRAIN)
+    even = (grain < DARK_GRAIN) & (_mean(distance, bare) < DARK_UNEVENNESS)
+    smooth = xp.where(ground[:, :1] > DARK, grain < SHEET_GRAIN, even)
     on_sheet = smooth & ~crowded & (parts.left <= parts.right).any(axis=1)[:, None, None]
 
     middle = xp.asarray(_MIDDLE)
-    by_parts = on_sheet | (parts.oblong[..., None] > 0.25)
-    on_plant = xp.where(by_parts, (within & (distance > 0.5)).astype(np.float32), middle * middle)
+    by_parts = on_sheet | parts.oblong[..., None]
+    # Of a sheet on a table, the colour wanted is that of the paper without what lies on it.
+    solid = within & xp.where(parts.oblong[..., None], distance > 0.97, distance > 0.5)
+    on_plant = xp.where(by_parts, solid.astype(np.float32), middle * middle)
     plant, bare_colour, direction = _colour_axis(xp, colours, on_plant, xp.where(by_parts, bare, (1 - middle) ** 8))
     offset = -(direction * bare_colour).sum(axis=1, keepdims=True)
     height = (direction.swapaxes(1, 2) @ colours.reshape(len(colours), 3, -1) + offset).reshape(distance.shape)
@@ -152,7 +158,7 @@ def _to_host(backend: Backend, arrays: dict[str, Array]) -> dict[str, np.ndarray
 def _frames(found: dict[str, np.ndarray], corner: np.ndarray, pixel: np.ndarray) -> Frames:
     plant, ground, direction, reach = found["plant"], found["ground"], found["direction"], found["reach"]
     paper_white = (plant[:, 0] > np.maximum(ground[:, 0] + 30, 120)) & (np.abs(plant[:, 1:]).max(axis=1) < 20)
-    holds_sheet = (found["oblong"][:, 0] > 0.25) & paper_white
+    holds_sheet = (found["oblong"][:, 0] > 0) & paper_white
     margin = MARGIN * np.maximum(pixel.real, pixel.imag) * np.where(holds_sheet, -1, 1)
     sides = np.exp(1j * found["turn"]) * FENCE
     limits = reach[:, :-4] + margin[:, None] + (corner[:, None] * sides.conj()).real
@@ -214,12 +220,18 @@ def find_frames(backend: Backend, uploaded: Any, extent: np.ndarray) -> Frames:
     frames = _look(backend, uploaded, np.arange(len(extent)), np.zeros_like(extent), extent)
     seen = np.abs(extent)
     for _ in range(2):
+        # A stalk may have been too thin to see, so the closer look leaves room for one.
         box = frames.high - frames.low
-        again = np.flatnonzero(frames.holds_sheet | (frames.on_sheet & (np.abs(box) < 0.55 * seen)))
+        room = np.where(frames.holds_sheet, 0, STALK * np.maximum(box.real, box.imag))
+        box += room * (2 + 2j)
+        again = np.flatnonzero(frames.holds_sheet | (frames.on_sheet & (np.abs(box) < 0.85 * seen)))
         if not len(again):
             break
+        corner = clipped(frames.low - room * (1 + 1j), extent)[again]
+        far = clipped(frames.high + room * (1 + 1j), extent)[again]
+        fence = frames.fence[again] - room[again, None, None] * [0, 0, 1]
         cover = np.where(frames.holds_sheet[:, None], frames.plant, frames.ground)[again]
-        closer = _look(backend, uploaded, again, frames.low[again], box[again], (frames.fence[again], cover))
+        closer = _look(backend, uploaded, again, corner, far - corner, (fence, cover))
         better = closer.on_sheet & ~closer.holds_sheet
         frames.holds_sheet[again], seen[again] = False, np.abs(box[again])
         for field in fields(Frames):

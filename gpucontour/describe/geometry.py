@@ -21,6 +21,11 @@ def soft_root(xp: Any, value: Array, knee: float) -> Array:
     return value / xp.sqrt(xp.abs(value) + knee)
 
 
+def clipped(place: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    """The nearest places within pictures of the sizes ``extent``."""
+    return np.clip(place.real, 0, extent.real) + 1j * np.clip(place.imag, 0, extent.imag)
+
+
 def on_canvas(position: Array, level: Array) -> Array:
     """Positions in a level's pixels, as distances from the canvas's top left corner in pixels of level 0."""
     return (position + (0.5 + 0.5j)) * (1 << level if isinstance(level, int) else (1 << level).astype(np.float32))

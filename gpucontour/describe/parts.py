@@ -10,7 +10,7 @@ from gpucontour.describe.contours import figure_contours
 from gpucontour.describe.geometry import TINY, strongest, unit, walk
 
 # The share of the way from the ground's colour to the figure's at which a part begins.
-PART_HEIGHT = 0.3
+PART_HEIGHT = 0.2
 MOST_PARTS = 8
 # How far a part reaches into the corners of its bounding rectangle: 1 for a rectangle, 0.71 for an ellipse.
 RECTANGULAR = 0.86
@@ -26,7 +26,7 @@ class Parts:
     left: Array  # (pictures, rows): the first column that they cover; beyond ``right`` in a row without them
     right: Array
     turn: Array  # (pictures, 1) complex: the direction of the largest part's sides
-    oblong: Array  # (pictures, 1): the share of the thumbnail that the largest part covers if it is a rectangle, or 0
+    oblong: Array  # (pictures, 1) bool: the largest part is a rectangle that spans much of the thumbnail
 
 
 def _areas(xp: Any, backend: Backend, lines: Contours) -> Array:
@@ -63,11 +63,12 @@ def find_parts(backend: Backend, thumbnails: Pyramid, pixel: Array) -> Parts:
     ring = lines.position[walk(backend, lines, first, (lines.offsets[part + 1] - first).astype(np.float32), _STATIONS)]
     turn, bounds, squareness = _bounding_rectangle(xp, ring.real * pixel.real + 1j * (ring.imag * pixel.imag))
     worth = xp.where(squareness > RECTANGULAR, RECTANGLE_DISCOUNT * area, area)
-    solid = area * (pixel.real * pixel.imag) > 0.92 * bounds
-    oblong = (area * solid * (squareness > RECTANGULAR))[:, :1] / side**2
+    solid = area * (pixel.real * pixel.imag) > 0.7 * bounds
+    spanned = (ring.real.max(axis=0) - ring.real.min(axis=0)) * (ring.imag.max(axis=0) - ring.imag.min(axis=0))
+    oblong = (solid & (squareness > RECTANGULAR) & (spanned > 0.3 * side**2))[:, :1]
     kept = filled & (worth >= SMALLEST_SHARE * worth.max(axis=1, keepdims=True))
     # Whatever lies on a sheet that lies on a table is looked for later, inside the sheet.
-    kept[:, :1] |= oblong > 0.25
+    kept[:, :1] |= oblong
 
     is_kept = xp.zeros(len(areas) + 1, bool)
     is_kept[xp.where(kept, part, len(areas))] = True

@@ -23,8 +23,8 @@ def order(
     """
     count = follower.size
     followed = np.zeros(count + 1, uint8)
-    for point in range(count):
-        followed[uint32(follower[point] + 1)] = 1
+    for index in range(count):
+        followed[uint32(follower[index] + 1)] = 1
     seen = np.zeros(count, uint8)
     path, walked = np.empty(count + count // 2 + 2, uint32), np.empty(count + count // 2 + 2, float32)
     kept = np.empty((count // 2 + 1, 5), int32)

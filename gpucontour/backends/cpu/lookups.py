@@ -32,6 +32,16 @@ def walk(
 
 
 @compiled
+def _fetch(planes: np.ndarray, first: int, pixels: int, chosen: np.ndarray) -> float32:
+    """Read a tile's much used planes in order, which brings them into the cache far sooner than scattered reads do."""
+    total = float32(0)
+    for plane in range(len(planes)):
+        if (chosen == plane).sum() > 4:
+            total += planes[plane, first : first + pixels : 16].sum()
+    return total
+
+
+@compiled
 def sample(
     planes: np.ndarray,
     tiles: np.ndarray,
@@ -41,16 +51,18 @@ def sample(
     offsets: np.ndarray,
     chosen: np.ndarray,
     out: np.ndarray,
-) -> None:
-    """Fill ``out``. Points go in short stretches of one tile, whose pixels then stay in the cache for every offset."""
+) -> float32:
+    """Fill ``out``, in short stretches of one tile. The result only keeps the compiler from dropping ``_fetch``."""
     stretch = 256
     corners, rights, downs = np.empty(stretch, int32), np.empty(stretch, float32), np.empty(stretch, float32)
-    start = 0
+    start, touched = 0, float32(0)
     while start < tile.size:
         end = start + 1
         while end < min(start + stretch, tile.size) and tile[end] == tile[start]:
             end += 1
         first, height, width = tiles[tile[start]]
+        if start == 0 or tile[start] != tile[start - 1]:
+            touched += _fetch(planes, first, height * width, chosen)
         origins, steps = origin[start:end], step[start:end]
         last_x, last_y, stride = float32(width - 1), float32(height - 1), int32(width)
         inner_x, inner_y = float32(max(width - 2, 0)), float32(max(height - 2, 0))
@@ -72,6 +84,7 @@ def sample(
                 lower += rights[at] * (plane[corner + under + beside] - lower)
                 values[at] = upper + downs[at] * (lower - upper)
         start = end
+    return touched
 
 
 @compiled
