@@ -7,8 +7,8 @@ import numpy as np
 from gpucontour.backends.protocol import Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.data.pictures import PictureSource, read_picture
-from gpucontour.describe.geometry import on_canvas
-from gpucontour.describe.records import Canvas
+from gpucontour.descriptors.geometry import on_canvas
+from gpucontour.descriptors.records import Canvas
 from gpucontour.extraction.descriptors import Columns, describe_tables, descriptor_rows
 from gpucontour.extraction.outlines import DECODE_SIZE
 from gpucontour.extraction.tables import PLAIN_PRESET, TableJob, check_dpi

@@ -11,9 +11,9 @@ from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
 from gpucontour.classify.tree import BACKGROUND, ORGAN, Node
 from gpucontour.data.pictures import PictureSource, read_picture
-from gpucontour.describe.geometry import on_canvas, walk
-from gpucontour.describe.records import Pairs, Stretches
-from gpucontour.describe.steps import Described, describe_batch
+from gpucontour.descriptors.geometry import on_canvas, walk
+from gpucontour.descriptors.records import Pairs, Stretches
+from gpucontour.descriptors.steps import Described, describe_batch
 from gpucontour.errors import DataError
 from gpucontour.model import Model
 from gpucontour.settings import Settings

@@ -9,7 +9,7 @@ import numpy as np
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import PictureSource
 from gpucontour.data.samples import normal_name
-from gpucontour.describe.parameters import PARAMETERS, Parameter
+from gpucontour.descriptors.parameters import PARAMETERS, Parameter
 from gpucontour.encode.encoder import shares_of, stacked
 from gpucontour.encode.histogram import Histograms
 from gpucontour.errors import DataError

@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
-from gpucontour.describe.parameters import PARAMETERS
+from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.encode.encoder import Encoder
 from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms

@@ -13,7 +13,7 @@ from gpucontour.classify.calibration import softmax
 from gpucontour.classify.tree import BACKGROUND, ORGAN, Tree
 from gpucontour.data.marks import picture_mark
 from gpucontour.data.pictures import Picture, PictureSource
-from gpucontour.describe.steps import describe_batch
+from gpucontour.descriptors.steps import describe_batch
 from gpucontour.encode.encoder import Encoder
 from gpucontour.errors import DataError
 from gpucontour.model import Model

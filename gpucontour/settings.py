@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from gpucontour.describe.parameters import GROUPS, PARAMETERS
+from gpucontour.descriptors.parameters import GROUPS, PARAMETERS
 from gpucontour.errors import SettingsError
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from gpucontour.backends.protocol import Contours
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import PictureSource
-from gpucontour.describe.records import Segments
-from gpucontour.describe.space import HALF_WINDOWS, local_global_space
+from gpucontour.descriptors.records import Segments
+from gpucontour.descriptors.space import HALF_WINDOWS, local_global_space
 from gpucontour.encode.encoder import parameters_by_table
 from gpucontour.errors import SettingsError
 from gpucontour.examination import Examination, View, examine

@@ -12,7 +12,7 @@ from gpucontour.batches.runner import run_batches, within_cores
 from gpucontour.classify.sampling import even_sample
 from gpucontour.data.marks import picture_mark
 from gpucontour.data.pictures import Picture, PictureSource
-from gpucontour.describe.steps import describe_batch
+from gpucontour.descriptors.steps import describe_batch
 from gpucontour.encode.encoder import (
     Encoder,
     fit_fisher_encoder,

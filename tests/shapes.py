@@ -6,8 +6,8 @@ import numpy as np
 from gpucontour.backends.protocol import Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.data.pictures import read_picture
-from gpucontour.describe.parameters import PARAMETERS
-from gpucontour.describe.steps import describe_batch
+from gpucontour.descriptors.parameters import PARAMETERS
+from gpucontour.descriptors.steps import describe_batch
 from gpucontour.settings import settings_for
 
 GREEN, WHITE = (60, 120, 50), (245, 245, 245)

@@ -29,7 +29,6 @@ def test_every_public_name_can_be_imported():
 def test_the_examples_run_in_order(page, leaves, tmp_path, monkeypatch):
     shutil.copytree(leaves, tmp_path / "leaves")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(gpucontour, "describe", gpucontour.__getattr__("describe"))
     examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
     assert examples
     names = {}

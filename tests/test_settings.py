@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gpucontour.describe.parameters import PARAMETERS
+from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.errors import SettingsError
 from gpucontour.settings import PRESETS, settings_for
 

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from gpucontour.batches.records import Execution
-from gpucontour.describe.space import Shape
+from gpucontour.descriptors.space import Shape
 from gpucontour.errors import SettingsError
 from gpucontour.settings import PRESETS
 from gpucontour.stages import PAIR_TYPES, trace_stages

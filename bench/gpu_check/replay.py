@@ -8,7 +8,7 @@ import numpy as np
 
 from gpucontour.backends.protocol import Backend, Chains, Contours, Pyramid
 from gpucontour.data.pictures import Picture
-from gpucontour.describe.steps import describe_batch
+from gpucontour.descriptors.steps import describe_batch
 from gpucontour.encode.encoder import parameters_by_table
 from gpucontour.settings import Settings
 

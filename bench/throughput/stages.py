@@ -12,7 +12,7 @@ from unittest.mock import patch
 from bench.throughput.methods import label_with
 from gpucontour.batches import tasks
 from gpucontour.classify.tree import Tree
-from gpucontour.describe import steps
+from gpucontour.descriptors import steps
 from gpucontour.encode.encoder import Encoder
 from gpucontour.model import Model
 
@@ -35,7 +35,7 @@ def stage_times(model: Model, paths: Sequence[Path]) -> dict[str, float]:
     describing = [
         (steps, name)
         for name, function in inspect.getmembers(steps, inspect.isfunction)
-        if function.__module__.startswith("gpucontour.describe.") and function.__module__ != steps.__name__
+        if function.__module__.startswith("gpucontour.descriptors.") and function.__module__ != steps.__name__
     ]
     with ExitStack() as patches:
         for owner, name in [

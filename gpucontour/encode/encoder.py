@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array
-from gpucontour.describe.parameters import PARAMETERS
-from gpucontour.describe.records import Table
+from gpucontour.descriptors.parameters import PARAMETERS
+from gpucontour.descriptors.records import Table
 from gpucontour.encode.fisher import Codebook, fit_codebook
 from gpucontour.encode.histogram import Histograms
 from gpucontour.settings import Block, Settings

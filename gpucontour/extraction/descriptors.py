@@ -7,9 +7,9 @@ import numpy as np
 
 from gpucontour.backends.protocol import Backend
 from gpucontour.data.pictures import Picture
-from gpucontour.describe.parameters import PARAMETERS
-from gpucontour.describe.records import Canvas, Pairs, Segments, Table
-from gpucontour.describe.steps import Described, describe_batch
+from gpucontour.descriptors.parameters import PARAMETERS
+from gpucontour.descriptors.records import Canvas, Pairs, Segments, Table
+from gpucontour.descriptors.steps import Described, describe_batch
 from gpucontour.settings import Settings
 
 Columns = dict[str, np.ndarray]

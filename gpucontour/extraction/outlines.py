@@ -8,10 +8,10 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend, Plane, Pyramid
 from gpucontour.data.pictures import Picture
-from gpucontour.describe.contours import figure_contours
-from gpucontour.describe.frame import find_frames
-from gpucontour.describe.geometry import on_canvas
-from gpucontour.describe.pyramid import build_pyramid
+from gpucontour.descriptors.contours import figure_contours
+from gpucontour.descriptors.frame import find_frames
+from gpucontour.descriptors.geometry import on_canvas
+from gpucontour.descriptors.pyramid import build_pyramid
 
 # The long side in pixels of the whole picture's canvas, and at most of a leaf's. Neither is ever enlarged.
 SHEET_SIZE, LEAF_SIZE = 1000, 1200

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpucontour.backends.protocol import Backend
 from gpucontour.data.pictures import Picture
-from gpucontour.describe.parameters import PARAMETERS
+from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.encode.encoder import Encoder
 from gpucontour.errors import SettingsError
 from gpucontour.extraction.descriptors import LEADING, Columns, describe_tables, descriptor_rows

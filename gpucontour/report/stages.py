@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import PictureSource
-from gpucontour.describe.space import HALF_WINDOWS, Shape
+from gpucontour.descriptors.space import HALF_WINDOWS, Shape
 from gpucontour.report.palette import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
 from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, cropped, draw_lines, faded, panel_size, smoothed
 from gpucontour.settings import PRESETS, Settings

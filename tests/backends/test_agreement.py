@@ -13,8 +13,8 @@ from gpucontour.batches.records import Execution
 from gpucontour.classify.fitting import Labels
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import SPECIES, draw_leaf
-from gpucontour.describe.canvas import make_canvas
-from gpucontour.describe.steps import describe_batch
+from gpucontour.descriptors.canvas import make_canvas
+from gpucontour.descriptors.steps import describe_batch
 from gpucontour.errors import UnreadablePictureError
 from gpucontour.prediction import predict
 from gpucontour.settings import PRESETS

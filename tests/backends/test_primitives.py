@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter, sobel
 
 from gpucontour.backends.protocol import Backend, Chains, Contours, Plane, Pyramid, Resampling
-from gpucontour.describe.pyramid import GAUSSIAN
-from gpucontour.describe.space import HALF_WINDOWS, PROBES
+from gpucontour.descriptors.pyramid import GAUSSIAN
+from gpucontour.descriptors.space import HALF_WINDOWS, PROBES
 from tests.backends import loops
 
 seeds = pytest.mark.parametrize("seed", range(3))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from gpucontour.describe.parameters import PARAMETERS
-from gpucontour.describe.records import Table
+from gpucontour.descriptors.parameters import PARAMETERS
+from gpucontour.descriptors.records import Table
 from gpucontour.encode import histogram
 from gpucontour.encode.encoder import fit_fisher_encoder, histogram_encoder, parameters_by_table, sample_descriptors
 from gpucontour.encode.fisher import fit_codebook

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from gpucontour import ContourFeatures, Execution, extract
 from gpucontour.cli import app
-from gpucontour.describe.parameters import PARAMETERS
 from gpucontour.description import describe
+from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.errors import OutputError, SettingsError, UnreadablePictureError
 from gpucontour.extraction import files
 from gpucontour.extraction.tables import EMPTY, TableJob

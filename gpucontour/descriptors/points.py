@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Contours, Plane
-from gpucontour.describe.appearance import SIDE, surroundings
-from gpucontour.describe.geometry import TINY, fenced_in, on_canvas, placement, probe, soft_root, unit, walk
-from gpucontour.describe.parameters import EDGE_WINDOWS, LOBE_WINDOWS, MARGIN_WINDOWS, PROFILE
-from gpucontour.describe.records import Canvas, Stretches
+from gpucontour.descriptors.appearance import SIDE, surroundings
+from gpucontour.descriptors.geometry import TINY, fenced_in, on_canvas, placement, probe, soft_root, unit, walk
+from gpucontour.descriptors.parameters import EDGE_WINDOWS, LOBE_WINDOWS, MARGIN_WINDOWS, PROFILE
+from gpucontour.descriptors.records import Canvas, Stretches
 
 # Where along its tangent a point's surroundings are sampled.
 ALONG = (-5, 0, 5)

@@ -5,10 +5,20 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Contours, Plane
-from gpucontour.describe.appearance import mean_and_deviation, surroundings
-from gpucontour.describe.geometry import TINY, fenced_in, on_canvas, placement, probe, soft_root, strongest, unit, walk
-from gpucontour.describe.records import Canvas, Pose, Segments
-from gpucontour.describe.space import HALF_WINDOWS, OCTAVE, Runs, Space
+from gpucontour.descriptors.appearance import mean_and_deviation, surroundings
+from gpucontour.descriptors.geometry import (
+    TINY,
+    fenced_in,
+    on_canvas,
+    placement,
+    probe,
+    soft_root,
+    strongest,
+    unit,
+    walk,
+)
+from gpucontour.descriptors.records import Canvas, Pose, Segments
+from gpucontour.descriptors.space import HALF_WINDOWS, OCTAVE, Runs, Space
 
 STATIONS = (-1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1)
 AMPLITUDE_WINDOWS = (0, 2, 4, 6, 8)

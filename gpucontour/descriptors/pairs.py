@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array
-from gpucontour.describe.appearance import LOOKS, colour_and_texture
-from gpucontour.describe.geometry import TINY, placement, probe, soft_root, unit
-from gpucontour.describe.records import Canvas, Pairs, Segments
+from gpucontour.descriptors.appearance import LOOKS, colour_and_texture
+from gpucontour.descriptors.geometry import TINY, placement, probe, soft_root, unit
+from gpucontour.descriptors.records import Canvas, Pairs, Segments
 
 # Of each segment's nearest segments of like length, the most symmetric are kept.
 CANDIDATES, KEPT = 6, 2

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend, Contours, Plane
-from gpucontour.describe.records import Canvas, Pose
+from gpucontour.descriptors.records import Canvas, Pose
 
 TINY = 1e-6
 

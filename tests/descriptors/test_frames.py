@@ -10,7 +10,7 @@ from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import draw_leaf
-from gpucontour.describe.geometry import on_canvas
+from gpucontour.descriptors.geometry import on_canvas
 from gpucontour.settings import PRESETS
 from gpucontour.vectors import VectorJob, fit_encoder
 from tests.shapes import GREEN, WHITE, described, ellipse, painted, rectangle, turned

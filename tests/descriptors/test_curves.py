@@ -7,9 +7,9 @@ import pytest
 from pytest import approx
 
 from gpucontour.backends.switch import get_backend
-from gpucontour.describe.pairs import describe_pairs
-from gpucontour.describe.segments import describe_segments
-from gpucontour.describe.space import HALF_WINDOWS, Runs, Shape, local_global_space, partition
+from gpucontour.descriptors.pairs import describe_pairs
+from gpucontour.descriptors.segments import describe_segments
+from gpucontour.descriptors.space import HALF_WINDOWS, Runs, Shape, local_global_space, partition
 from tests.shapes import described, ellipse, traced, turned
 
 CPU = get_backend("cpu")

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from gpucontour.backends.protocol import Array, Backend, Contours
 from gpucontour.data.pictures import Picture
-from gpucontour.describe.canvas import make_canvas
-from gpucontour.describe.contours import canny_contours, figure_contours
-from gpucontour.describe.pairs import describe_pairs
-from gpucontour.describe.parameters import PARAMETERS
-from gpucontour.describe.points import describe_points
-from gpucontour.describe.records import Canvas, Table
-from gpucontour.describe.segments import describe_segments
-from gpucontour.describe.space import local_global_space, partition
+from gpucontour.descriptors.canvas import make_canvas
+from gpucontour.descriptors.contours import canny_contours, figure_contours
+from gpucontour.descriptors.pairs import describe_pairs
+from gpucontour.descriptors.parameters import PARAMETERS
+from gpucontour.descriptors.points import describe_points
+from gpucontour.descriptors.records import Canvas, Table
+from gpucontour.descriptors.segments import describe_segments
+from gpucontour.descriptors.space import local_global_space, partition
 from gpucontour.settings import Settings
 
 # The outline runs where FIGURE has this value; shorter loops are specks and holes.

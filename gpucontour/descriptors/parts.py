@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend, Contours, Pyramid
-from gpucontour.describe.contours import figure_contours
-from gpucontour.describe.geometry import TINY, strongest, unit, walk
+from gpucontour.descriptors.contours import figure_contours
+from gpucontour.descriptors.geometry import TINY, strongest, unit, walk
 
 # The share of the way from the ground's colour to the figure's at which a part begins.
 PART_HEIGHT = 0.2

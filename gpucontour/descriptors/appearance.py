@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpucontour.backends.protocol import Array, Plane
-from gpucontour.describe.geometry import probe, soft_root
-from gpucontour.describe.records import Canvas
+from gpucontour.descriptors.geometry import probe, soft_root
+from gpucontour.descriptors.records import Canvas
 
 # The planes that `colour_and_texture` takes, in its order.
 LOOKS = (Plane.SMOOTH, Plane.RED, Plane.YELLOW, Plane.GRADIENT)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend, Plane, Pyramid
-from gpucontour.describe.geometry import TINY, clipped, fenced_in
-from gpucontour.describe.parts import Parts, find_parts
-from gpucontour.describe.pyramid import build_pyramid
+from gpucontour.descriptors.geometry import TINY, clipped, fenced_in
+from gpucontour.descriptors.parts import Parts, find_parts
+from gpucontour.descriptors.pyramid import build_pyramid
 
 SIDE = 80
 FENCE = np.exp(2j * np.pi * np.arange(16) / 16).astype(np.complex64)

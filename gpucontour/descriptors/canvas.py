@@ -6,10 +6,10 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend
 from gpucontour.data.pictures import Picture
-from gpucontour.describe.frame import find_frames
-from gpucontour.describe.geometry import clipped
-from gpucontour.describe.pyramid import build_pyramid
-from gpucontour.describe.records import Canvas, Pose
+from gpucontour.descriptors.frame import find_frames
+from gpucontour.descriptors.geometry import clipped
+from gpucontour.descriptors.pyramid import build_pyramid
+from gpucontour.descriptors.records import Canvas, Pose
 from gpucontour.settings import Settings
 
 # A sheet's own colour, with its shadows and specks, fades to white between these values of FIGURE.
