@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gpucontour.batches.records import Execution as Execution
-    from gpucontour.description import describe as describe
-    from gpucontour.description import measure_leaves as measure_leaves
     from gpucontour.errors import GpuContourError as GpuContourError
     from gpucontour.errors import PictureWarning as PictureWarning
     from gpucontour.estimators.classifier import PlantClassifier as PlantClassifier
     from gpucontour.estimators.features import ContourFeatures as ContourFeatures
     from gpucontour.estimators.tree import LdaTree as LdaTree
-    from gpucontour.explanation import explain as explain
+    from gpucontour.explaining.explanation import explain as explain
+    from gpucontour.explaining.similarity import similar as similar
     from gpucontour.extraction.files import extract as extract
+    from gpucontour.extraction.in_memory import describe as describe
+    from gpucontour.extraction.in_memory import measure_leaves as measure_leaves
     from gpucontour.inspection import inspect_data as inspect_data
     from gpucontour.inspection import inspect_model as inspect_model
     from gpucontour.model_file import load_model as load_model
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from gpucontour.report.plate import save_figure as save_figure
     from gpucontour.report.sheet import contact_sheet as contact_sheet
     from gpucontour.report.stages import show as show
-    from gpucontour.similarity import similar as similar
 
 __version__ = "0.1.0"
 
@@ -33,14 +33,14 @@ _HOMES = {
     "LdaTree": "estimators.tree",
     "PictureWarning": "errors",
     "PlantClassifier": "estimators.classifier",
-    "describe": "description",
+    "describe": "extraction.in_memory",
     "extract": "extraction.files",
     "inspect_data": "inspection",
     "inspect_model": "inspection",
-    "measure_leaves": "description",
+    "measure_leaves": "extraction.in_memory",
     "GpuContourError": "errors",
-    "explain": "explanation",
-    "similar": "similarity",
+    "explain": "explaining.explanation",
+    "similar": "explaining.similarity",
     "show": "report.stages",
     "explanation_figure": "report.explanation",
     "contact_sheet": "report.sheet",

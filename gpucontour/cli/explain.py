@@ -9,7 +9,7 @@ from gpucontour.cli.console import print_line, print_table, say
 from gpucontour.cli.show import FigureFile, Image
 
 if TYPE_CHECKING:
-    from gpucontour.explanation import Explanation
+    from gpucontour.explaining.explanation import Explanation
 
 
 def explain(
@@ -27,7 +27,7 @@ def explain(
 
     The figure colours the picture's contours by their share in the answer.
     """
-    from gpucontour import explanation
+    from gpucontour.explaining import explanation
     from gpucontour.model_file import load_model
 
     if output:

@@ -31,7 +31,7 @@ def similar(
     """
     if output and not data:
         raise BadParameter("a model holds no pictures, so name their folder with --data ROOT", param_hint="--output")
-    from gpucontour import similarity
+    from gpucontour.explaining import similarity
     from gpucontour.model_file import load_model
     from gpucontour.report import wording
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from gpucontour.explanation import Evidence, Explanation
+from gpucontour.explaining.explanation import Evidence, Explanation
 from gpucontour.report import wording
 from gpucontour.report.palette import BLUE, GREY, INK, ORANGE, VERMILION
 from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, cropped, draw_lines, faded, panel_size, smoothed

@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 from gpucontour.errors import OutputError
-from gpucontour.examination import View
+from gpucontour.explaining.examination import View
 from gpucontour.outputs import check_destination, replacing
 from gpucontour.report.lettering import FAMILY, lettered
 from gpucontour.report.palette import INK

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from gpucontour.errors import SettingsError
+from gpucontour.explaining.similarity import Similarity, file_below
 from gpucontour.report import wording
 from gpucontour.report.palette import GREY, VERMILION
 from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate
 from gpucontour.report.thumbnails import thumbnail
-from gpucontour.similarity import Similarity, file_below
 
 MOST_ON_A_SHEET = 59
 _CAPTION, _SIDE = 0.8, 400

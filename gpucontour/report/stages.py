@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import PictureSource
 from gpucontour.descriptors.space import HALF_WINDOWS, Shape
+from gpucontour.explaining.stages import PAIR_TYPES, Stages, trace_stages
 from gpucontour.report.palette import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
 from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, cropped, draw_lines, faded, panel_size, smoothed
 from gpucontour.settings import PRESETS, Settings
-from gpucontour.stages import PAIR_TYPES, Stages, trace_stages
 
 # More pairs than this of one type would hide each other.
 PAIRS_OF_EACH_TYPE = 4

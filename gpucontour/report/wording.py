@@ -1,7 +1,7 @@
 """Tables, parameters and verdicts in plain words, the same in figures and in the terminal."""
 
-from gpucontour.examination import Verdict
-from gpucontour.explanation import WHOLE_PLANT, Explanation, Reason
+from gpucontour.explaining.examination import Verdict
+from gpucontour.explaining.explanation import WHOLE_PLANT, Explanation, Reason
 
 # How many parameters an explanation lists.
 REASONS_LISTED = 8

@@ -6,7 +6,7 @@ import pytest
 from gpucontour import LdaTree, PlantClassifier, measure_leaves
 from gpucontour.backends.switch import get_backend
 from gpucontour.data.synthetic import draw_leaf
-from gpucontour.description import describe
+from gpucontour.extraction.in_memory import describe
 from tests.gpu_host import gpu_on_host
 
 SPECIES = ["five-pointed", "narrow-smooth"]

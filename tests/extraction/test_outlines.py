@@ -4,7 +4,7 @@ from PIL import Image
 from pytest import approx
 
 from gpucontour.data.synthetic import SPECIES, draw_leaf
-from gpucontour.description import measure_leaves
+from gpucontour.extraction.in_memory import measure_leaves
 from tests.shapes import GREEN, WHITE, blade, ellipse, on_sheet, painted, rectangle, turned
 
 MEASURES = ("length_px", "width_px", "area_px2", "perimeter_px")

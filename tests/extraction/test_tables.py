@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 
 from gpucontour import ContourFeatures, Execution, extract
 from gpucontour.cli import app
-from gpucontour.description import describe
 from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.errors import OutputError, SettingsError, UnreadablePictureError
 from gpucontour.extraction import files
+from gpucontour.extraction.in_memory import describe
 from gpucontour.extraction.tables import EMPTY, TableJob
 from tests.shapes import GREEN, ellipse, painted, rectangle
 

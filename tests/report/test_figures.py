@@ -14,7 +14,7 @@ from gpucontour import contact_sheet, explain, explanation_figure, load_model, s
 from gpucontour.batches.records import Execution
 from gpucontour.data.synthetic import draw_leaf
 from gpucontour.errors import DataError, SettingsError
-from gpucontour.explanation import Evidence
+from gpucontour.explaining.explanation import Evidence
 from gpucontour.report import wording
 from gpucontour.report.lettering import lettered
 from gpucontour.settings import PRESETS

@@ -8,7 +8,7 @@ from gpucontour.batches.records import Execution
 from gpucontour.classify.fitting import Labels
 from gpucontour.data.synthetic import SPECIES, draw_leaf
 from gpucontour.errors import DataError
-from gpucontour.examination import examine
+from gpucontour.explaining.examination import examine
 from gpucontour.prediction import predict
 from gpucontour.settings import PRESETS
 from gpucontour.training import train

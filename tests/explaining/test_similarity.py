@@ -6,8 +6,8 @@ import pytest
 from gpucontour import load_model, similar
 from gpucontour.batches.records import Execution
 from gpucontour.errors import SettingsError
+from gpucontour.explaining.similarity import file_below
 from gpucontour.settings import PRESETS
-from gpucontour.similarity import file_below
 
 CPU = Execution("cpu", 1)
 

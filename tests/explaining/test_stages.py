@@ -5,8 +5,8 @@ from PIL import Image, ImageDraw
 from gpucontour.batches.records import Execution
 from gpucontour.descriptors.space import Shape
 from gpucontour.errors import SettingsError
+from gpucontour.explaining.stages import PAIR_TYPES, trace_stages
 from gpucontour.settings import PRESETS
-from gpucontour.stages import PAIR_TYPES, trace_stages
 from tests.gpu_host import gpu_on_host
 
 CPU = Execution("cpu", 1)

@@ -11,7 +11,7 @@ from gpucontour.descriptors.records import Segments
 from gpucontour.descriptors.space import HALF_WINDOWS, local_global_space
 from gpucontour.encode.encoder import parameters_by_table
 from gpucontour.errors import SettingsError
-from gpucontour.examination import Examination, View, examine
+from gpucontour.explaining.examination import Examination, View, examine
 from gpucontour.settings import PRESETS, Settings
 
 PAIR_TYPES = ("closure", "ribbon", "hyperbola", "corner", "nesting")

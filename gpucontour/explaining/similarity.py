@@ -8,7 +8,7 @@ import numpy as np
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import PictureSource
 from gpucontour.errors import SettingsError
-from gpucontour.examination import Verdict, View, examine, judge
+from gpucontour.explaining.examination import Verdict, View, examine, judge
 from gpucontour.model import Model
 
 

@@ -13,7 +13,7 @@ from gpucontour.descriptors.parameters import PARAMETERS, Parameter
 from gpucontour.encode.encoder import shares_of, stacked
 from gpucontour.encode.histogram import Histograms
 from gpucontour.errors import DataError
-from gpucontour.examination import Examination, Verdict, View, examine, judge
+from gpucontour.explaining.examination import Examination, Verdict, View, examine, judge
 from gpucontour.model import Model
 
 # A parameter of the whole plant is the same in every table that holds it, so it is one reason, under this name.
