@@ -1,0 +1,63 @@
+"""The synthetic pictures that the frozen models learn from and are asked about."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from gpucontour.data.synthetic import draw_leaf
+
+# Alike, so that probabilities fall between 0 and 1.
+SPECIES = ("narrow-toothed", "oval-smooth", "oval-toothed")
+KINDS = (("sheet", "leaf"), ("natural", "leaf"), ("natural", "flower"))
+SIZE = 320
+
+
+def cut_out(species, seed, size):
+    """A leaf on transparency."""
+    pixels = draw_leaf(species, seed, size)
+    return Image.fromarray(np.dstack([pixels, np.uint8(255) * (pixels[..., 2] < 170)]))
+
+
+def scene(species, organ, seed):
+    """A leaf, or a rosette of red ones for a flower, among twigs and stones on mottled ground."""
+    rng = np.random.default_rng([seed, *f"{species} {organ}".encode()])
+    ground = rng.normal((95, 85, 60), 22, (12, 12, 3)).clip(0, 255).astype(np.uint8)
+    ground = cv2.resize(ground, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC)
+    for _ in range(60):
+        centre, axes = rng.integers(0, SIZE, 2).tolist(), [int(rng.integers(4, 50)), int(rng.integers(1, 7))]
+        colour = (rng.uniform(40, 170) * rng.normal((1, 0.95, 0.65), 0.1)).tolist()
+        cv2.ellipse(ground, centre, axes, rng.uniform(0, 180), 0, 360, colour, cv2.FILLED, cv2.LINE_AA)
+    picture = Image.fromarray(ground).convert("RGBA")
+    if organ == "leaf":
+        picture.alpha_composite(cut_out(species, seed, SIZE))
+    else:
+        red, green, blue, alpha = cut_out(species, seed, SIZE // 2).split()
+        petal = Image.new("RGBA", picture.size)
+        petal.paste(Image.merge("RGBA", (green.point(lambda value: value + 110), red, blue, alpha)), (SIZE // 4, 10))
+        for angle in rng.uniform(0, 72) + np.arange(0, 360, 72):
+            picture.alpha_composite(petal.rotate(angle, Image.Resampling.BILINEAR))
+    return picture.convert("RGB")
+
+
+def specimen(species, background, organ, seed):
+    """One picture of one of `KINDS`."""
+    return Image.fromarray(draw_leaf(species, seed, SIZE)) if background == "sheet" else scene(species, organ, seed)
+
+
+def questions():
+    """By file name, pictures that no model was trained on: each way into the pipeline, and each status."""
+    scan = Image.new("RGB", (1900, 1300), (240, 238, 230))
+    leaf = cut_out("oval-toothed", 1005, 700).rotate(70, Image.Resampling.BILINEAR)
+    scan.paste(leaf, (900, 300), leaf)
+    return {
+        "sheet.jpg": specimen("oval-toothed", "sheet", "leaf", 1000),
+        "grey.png": Image.fromarray(draw_leaf("oval-smooth", 1001, 200)).convert("L"),
+        "silhouette.png": cut_out("narrow-toothed", 1002, 400).getchannel("A").convert("1"),
+        "transparent.png": cut_out("oval-toothed", 1003, 160),
+        "other-species.jpg": specimen("heart-toothed", "sheet", "leaf", 1004),
+        "wide-margin.jpg": scan,
+        "cluttered-leaf.jpg": scene("oval-smooth", "leaf", 1006),
+        "cluttered-flower.jpg": scene("narrow-toothed", "flower", 1007),
+        "cluttered-small.png": scene("oval-toothed", "leaf", 1008).resize((160, 144)),
+        "blank.png": Image.new("L", (64, 64), 255),
+    }
