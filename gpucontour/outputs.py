@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,9 @@ from gpucontour.errors import OutputError
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@])")
 # Control characters, line separators, marks that reorder text, and bytes of file names that are not text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PARTIAL = re.compile(r"\.partial-[0-9a-f]{8}-([0-9]{1,9})-[0-9a-f]{8}")
+# Those that this process is writing.
+_partials: set[Path] = set()
 
 
 def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -26,7 +30,8 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
                 with suppress(OSError, ValueError):
                     if os.path.samestat(existing, Path(source).stat()):
                         raise OutputError(f"cannot write {path}: that would overwrite the input {source}")
-        _create_beside(target).unlink()
+        with _partial_beside(target):
+            pass
 
 
 @contextmanager
@@ -38,21 +43,13 @@ def replacing(path: Path) -> Iterator[Path]:
     """
     with _reporting(path):
         target = _target(path)
-        temporary = _create_beside(target)
-        try:
-            permissions = temporary.stat().st_mode
+        with _partial_beside(target) as temporary:
             if target.exists():
                 shutil.copymode(target, temporary)
-                permissions = target.stat().st_mode
             yield temporary
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
-            # Some writers swap in a private file of their own.
-            if temporary.stat().st_mode != permissions:
-                temporary.chmod(permissions)
             temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
 
 
 def spreadsheet_cell(text: str) -> str:
@@ -88,11 +85,33 @@ def _target(path: Path) -> Path:
     return target
 
 
-def _create_beside(target: Path) -> Path:
-    # Hidden, so that one left by a killed process is never taken for a result or a sample.
-    temporary = target.with_name(f".partial-{secrets.token_hex(6)}{target.suffix[:16]}")
-    temporary.touch(exist_ok=False)
-    return temporary
+@contextmanager
+def _partial_beside(target: Path) -> Iterator[Path]:
+    """A hidden file, never taken for a result or a sample. Those that killed runs left for `target` are removed."""
+    stem = f".partial-{zlib.crc32(os.fsencode(target.name)):08x}"
+    for other in target.parent.glob(f"{stem}-*"):
+        if (named := _PARTIAL.match(other.name)) and other not in _partials and not _is_running(int(named[1])):
+            with suppress(OSError):
+                other.unlink()
+    partial = target.with_name(f"{stem}-{os.getpid()}-{secrets.token_hex(4)}{target.suffix[:16]}")
+    _partials.add(partial)
+    try:
+        partial.touch(exist_ok=False)
+        yield partial
+    finally:
+        _partials.remove(partial)
+        partial.unlink(missing_ok=True)
+
+
+def _is_running(process: int) -> bool:
+    """Of another process. Windows cannot be asked in this way, but refuses to remove a file that is open."""
+    if os.name != "posix" or process == os.getpid():  # In a container, every run may have the same number.
+        return False
+    try:
+        os.kill(process, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import errno
 import os
+import subprocess
 import sys
 
 import pytest
@@ -58,6 +59,24 @@ def test_a_failure_leaves_the_previous_file(old, failure, seen):
         temporary.write_text("half")
         raise failure
     assert (old.read_text(), list(old.parent.iterdir())) == ("old", [old])
+
+
+def test_a_killed_runs_file_is_removed_but_not_a_living_ones(tmp_path, old):
+    code = (
+        "import sys, pathlib, gpucontour.outputs as outputs\n"
+        "with outputs.replacing(pathlib.Path(sys.argv[1])) as path, path.open('w'): print(flush=True); input()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code, old], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        check_destination(old)
+        assert len(list(tmp_path.glob(".partial-*"))) == 1
+        other.kill()
+    with replacing(old) as outer:
+        with replacing(old) as inner:
+            inner.write_text("first")
+        assert list(tmp_path.glob(".partial-*")) == [outer]
+        outer.write_text("last")
+    assert (old.read_text(), list(tmp_path.iterdir())) == ("last", [old])
 
 
 @posix_only

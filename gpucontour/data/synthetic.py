@@ -12,7 +12,6 @@ import numpy as np
 from PIL import Image
 
 from gpucontour.errors import DataError
-from gpucontour.outputs import replacing
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,8 +97,7 @@ def write_leaves(folder: Path, per_species: int, seed: int = 0, size: int = 512)
         (Path(folder) / species).mkdir(parents=True, exist_ok=True)
         for number in range(per_species):
             paths.append(Path(folder) / species / f"{species}-{seed}-{number:04d}.jpg")
-            with replacing(paths[-1]) as temporary:
-                Image.fromarray(draw_leaf(species, (seed << 32) + number, size)).save(temporary, quality=90)
+            Image.fromarray(draw_leaf(species, (seed << 32) + number, size)).save(paths[-1], quality=90)
     return paths
 
 
