@@ -15,6 +15,7 @@ from gpucontour.batches.records import Execution, Progress
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.sampling import can_be_scored, codes, plant_folds
 from gpucontour.data.marks import picture_mark
+from gpucontour.data.order import canonical_order
 from gpucontour.data.pictures import Picture
 from gpucontour.data.samples import Sample
 from gpucontour.data.survey import name_some
@@ -23,7 +24,7 @@ from gpucontour.evaluation import Evaluation, LevelAccuracy, level_accuracies, s
 from gpucontour.prediction import UNREADABLE, Predictions, predict
 from gpucontour.routes import Routes
 from gpucontour.settings import PRESETS, Settings
-from gpucontour.training import canonical_order, labels_of, train
+from gpucontour.training import labels_of, train
 
 NEVER_TESTED = -1
 

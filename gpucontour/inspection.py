@@ -14,7 +14,7 @@ from gpucontour.data.sources import read_dataset
 from gpucontour.data.survey import identical_pictures
 from gpucontour.errors import UnreadablePictureError
 from gpucontour.model import Model
-from gpucontour.model_file import load_model
+from gpucontour.model_file import as_model
 from gpucontour.settings import Settings
 
 
@@ -108,7 +108,7 @@ def inspect_data(
 
 def inspect_model(model: Model | str | os.PathLike) -> ModelReport:
     """The settings, species and cross-validated accuracy of a model or its file."""
-    model = model if isinstance(model, Model) else load_model(model)
+    model = as_model(model)
     pictures = dict(zip(model.classes, model.counts.tolist(), strict=True))
     return ModelReport(model.preset, model.settings, pictures, sum(model.encoder.sizes), model.tree)
 

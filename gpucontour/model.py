@@ -32,6 +32,7 @@ class Model:
     specimens: Specimens
     picture_marks: np.ndarray  # sorted uint64 ``marks`` of what it was trained on
     plant_marks: np.ndarray
+    given_labels: tuple[str | float, ...] = ()  # an estimator's ``classes_``, if they are not ``classes``
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
+from gpucontour.data.samples import normal_name
 from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.encode.encoder import Encoder
 from gpucontour.encode.fisher import Codebook
@@ -55,6 +56,15 @@ def load_model(path: str | os.PathLike) -> Model:
         raise ModelFileError(f"{path} is damaged or is not a gpucontour model ({reason[:160]})") from error
 
 
+def as_model(model: Model | str | os.PathLike) -> Model:
+    """A model as it is, or the one in a file."""
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise TypeError(f"expected a model, its file or a fitted classifier's model_, not a {type(model).__name__}")
+    return load_model(model)
+
+
 def checksum(text: str, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
     """(32,) uint8: the SHA-256 of the metadata, then of each array's name, type, shape and bytes, in order of name."""
     digest = hashlib.sha256(text.encode())
@@ -88,7 +98,7 @@ def _metadata(model: Model) -> dict[str, Any]:
             for node in model.tree.nodes
         ],
         "specimens": model.specimens.paths,
-    }
+    } | ({"given_labels": model.given_labels} if model.given_labels else {})
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -137,6 +147,7 @@ def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         specimens=_specimens(metadata["specimens"], tree, take),
         picture_marks=take("picture_marks", None, dtype=np.uint64),
         plant_marks=take("plant_marks", None, dtype=np.uint64),
+        given_labels=_given_labels(metadata.get("given_labels", []), tree),
     )
     _require(not arrays, "it holds arrays that belong to nothing")
     return model
@@ -216,6 +227,14 @@ def _specimens(listed: list[str], tree: Tree, take: _Take) -> Specimens:
     _require(((classes >= 0) & (classes < len(tree.classes))).all(), "a specimen has no class")
     _require(np.isin(node, species_nodes).all(), "a specimen has no node")
     return Specimens(paths, classes, take("specimens.projected", len(paths), tree.width, dtype=np.float16), node)
+
+
+def _given_labels(labels: list[Any], tree: Tree) -> tuple[Any, ...]:
+    if _typed(labels, list):
+        _require({type(label) for label in labels} in ({str}, {int}, {float}, {bool}), "its labels are of mixed types")
+        named = {normal_name(str(label)) for label in labels}
+        _require(named.issuperset(map(normal_name, tree.classes)), "its labels are not its classes")
+    return tuple(labels)
 
 
 def _require(condition: object, reason: str) -> None:

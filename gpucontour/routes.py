@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpucontour.classify.tree import BACKGROUND, ORGAN, Tree
-from gpucontour.data.samples import NATURAL, SHEET, Sample, normal_background, normal_organ
+from gpucontour.data.samples import LEAF, NATURAL, SHEET, Sample, normal_background, normal_organ
 from gpucontour.data.survey import name_some
 
 
@@ -21,7 +21,7 @@ class Routes:
         """The ``backgrounds`` and ``organs`` arguments of ``predict``."""
         organ = self.organ and normal_organ(self.organ)
         background = self.background and normal_background(self.background)
-        if not background and organ and organ != "leaf" and tree.routes(ORGAN) and tree.routes(BACKGROUND):
+        if not background and organ and organ != LEAF and tree.routes(ORGAN) and tree.routes(BACKGROUND):
             background = NATURAL  # Only that branch asks for the organ.
         log = logging.getLogger("gpucontour")
         given: dict[str, list[str | None]] = {}

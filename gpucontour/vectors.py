@@ -7,8 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from gpucontour.backends.protocol import Backend
+from gpucontour.batches.cores import within_cores
 from gpucontour.batches.records import Execution
-from gpucontour.batches.runner import run_batches, within_cores
+from gpucontour.batches.runner import run_batches
 from gpucontour.classify.sampling import even_sample
 from gpucontour.data.marks import picture_mark
 from gpucontour.data.pictures import Picture, PictureSource

@@ -1,18 +1,20 @@
 """Training and prediction, from pictures to probabilities."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from PIL import Image
 from pytest import approx
 
-from gpucontour import training
 from gpucontour.batches.records import Execution
 from gpucontour.classify.fitting import Labels
 from gpucontour.data.synthetic import draw_leaf
 from gpucontour.errors import DataError, SettingsError
 from gpucontour.prediction import Predictions, by_plant, predict
 from gpucontour.settings import settings_for
-from gpucontour.training import train
+from gpucontour.training import store, train
+from gpucontour.training.specimens import relative_paths
 
 ONE_CORE = Execution("cpu", 1)
 SETTINGS = settings_for("fast", {"words": 4})
@@ -55,8 +57,31 @@ def test_the_order_of_pictures_does_not_change_a_model(kind, files):
 
 
 def test_vectors_kept_on_disk_give_the_same_model(model, monkeypatch):
-    monkeypatch.setattr(training, "VECTOR_BYTES_IN_MEMORY", 1)
+    monkeypatch.setattr(store, "BYTES_IN_MEMORY", 1)
     np.testing.assert_array_equal(chances(train(PICTURES, Labels(LABELS), SETTINGS, ONE_CORE).model), chances(model))
+
+
+def test_vectors_outlast_a_workspace_that_another_run_clears(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "BYTES_IN_MEMORY", 1)
+    rows = np.arange(6, dtype=np.float32).reshape(3, 2)
+    with store.vector_store(3, 2, tmp_path / "workspace") as vectors:
+        with suppress(OSError):
+            (tmp_path / "workspace").rmdir()
+        vectors.append(rows)
+        np.testing.assert_array_equal(vectors[np.array([0, 2])], rows[::2])
+
+
+@pytest.mark.parametrize(
+    ("paths", "kept"),
+    [
+        (["/data/a/tree/1.jpg", "/data/b/tree/2.jpg"], ("a/tree/1.jpg", "b/tree/2.jpg")),
+        (["/home/me/set/x/y/1.jpg", "/home/me/set/2.jpg"], ("x/y/1.jpg", "2.jpg")),
+        (["/home/one/set/a/1.jpg", "/home/two/set/b/2.jpg"], ("a/1.jpg", "b/2.jpg")),
+        (["/1.jpg", "/mnt/disk/b/2.jpg"], ("1.jpg", "b/2.jpg")),
+    ],
+)
+def test_a_model_keeps_paths_from_the_data_sets_folder_and_none_from_above(paths, kept):
+    assert relative_paths(paths, ["a", "b"], [0, 1]) == kept
 
 
 def test_one_picture_a_species_is_enough():

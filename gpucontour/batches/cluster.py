@@ -14,7 +14,8 @@ from typing import Any
 from gpucontour.backends.switch import backend_name
 from gpucontour.batches.local import SPAN_PICTURES, local_engine
 from gpucontour.batches.records import Batch, Engine, Execution
-from gpucontour.batches.tasks import Source, Task, Work, as_given, is_file
+from gpucontour.batches.tasks import Source, Task, Work, as_given
+from gpucontour.data.pictures import is_file
 from gpucontour.errors import BackendError
 
 # How long to wait for a scheduler's answer, and for a first worker or one to replace the last.

@@ -1,12 +1,12 @@
 """How many cores a run may use, and keeping linear algebra within them."""
 
-import threading
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from importlib import import_module
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from gpucontour.batches.records import Execution
+from gpucontour.process_wide import SharedContext
 
 # Decoding takes 3 to 12 bytes for each pixel. A single picture may exceed these, and is then alone.
 LEAST_PIXELS_IN_FLIGHT, PIXELS_IN_FLIGHT_PER_CORE = 80_000_000, 25_000_000
@@ -29,25 +29,4 @@ def within_cores(execution: Execution) -> AbstractContextManager:
     return libraries.limit(limits={info["prefix"]: min(info["num_threads"], cores) for info in libraries.info()})
 
 
-class _OneBlasThread:
-    """The limit is process-wide, so the last of several runs to end puts the host program's back."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._runs = 0
-        self._undo = ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._runs:
-                self._undo.enter_context(threadpool_limits(1, "blas"))
-            self._runs += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._runs -= 1
-            if not self._runs:
-                self._undo.close()
-
-
-one_blas_thread = _OneBlasThread()
+one_blas_thread = SharedContext(lambda: threadpool_limits(1, "blas"))

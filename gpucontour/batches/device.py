@@ -9,8 +9,8 @@ from typing import Any
 
 from gpucontour.batches.cores import pixels_in_flight
 from gpucontour.batches.records import Batch
-from gpucontour.batches.tasks import TASK_PICTURES, Outcome, Source, Task, Work, is_file
-from gpucontour.data.pictures import Picture
+from gpucontour.batches.tasks import TASK_PICTURES, Outcome, Source, Task, Work
+from gpucontour.data.pictures import Picture, is_file
 
 # Enough to spread the cost of a batch's launches. The host holds one such batch, and decodes one more.
 DEVICE_PICTURES, DEVICE_PIXELS = 1024, 256_000_000

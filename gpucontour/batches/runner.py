@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from gpucontour.batches.cores import within_cores
 from gpucontour.batches.local import local_engine
 from gpucontour.batches.records import Batch, Execution, Job
 from gpucontour.batches.shards import Shards
 from gpucontour.batches.tasks import Work
 from gpucontour.data.pictures import PictureSource
-
-__all__ = ["run_batches", "within_cores"]
 
 # A run of no more pictures is soon done again, and keeps no shards.
 SHORT_RUN = 256

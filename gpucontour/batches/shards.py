@@ -18,8 +18,8 @@ from typing import Any
 import numpy as np
 
 from gpucontour.batches.records import Batch, Engine
-from gpucontour.batches.tasks import Source, Work, is_file
-from gpucontour.data.pictures import Picture
+from gpucontour.batches.tasks import Source, Work
+from gpucontour.data.pictures import Picture, is_file
 
 _OUR_FILE = re.compile(r"(?:[0-9a-f]{32}|\.partial-[0-9a-f]{12})\.shard")
 

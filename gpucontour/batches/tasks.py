@@ -1,17 +1,16 @@
 """The work on one batch, which is the same in this process, in a worker process and on a cluster."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image
 
 from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import Batch, Job
-from gpucontour.data.pictures import Picture, PictureSource, pixel_count, read_picture
+from gpucontour.data.pictures import Picture, PictureSource, is_file, pixel_count, read_picture
 from gpucontour.data.pixels import array_module
 from gpucontour.errors import BackendError, UnreadablePictureError
 
@@ -100,10 +99,6 @@ def as_given(batch: Batch, sources: Sequence[Source]) -> Batch:
         if is_file(source := sources[index]):
             errors[index] = message.replace(str(Path(source).absolute()), str(Path(source)), 1)
     return replace(batch, errors=errors)
-
-
-def is_file(source: object) -> TypeGuard[str | os.PathLike]:
-    return isinstance(source, str | os.PathLike)
 
 
 def name_of(source: Source) -> str:

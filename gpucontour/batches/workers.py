@@ -12,12 +12,9 @@ from functools import cache
 from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Batch
 from gpucontour.batches.tasks import Task, Work
+from gpucontour.process_wide import thread_environment
 
 IDLE_SECONDS = 300
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
-    "1",
-)
 
 
 class JobForgottenError(Exception):
@@ -54,7 +51,7 @@ def _executor() -> Executor:
 
     # Ctrl-C reaches the whole process group, and is for the parent to handle.
     deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    return ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=_ONE_THREAD, **deaf)
+    return ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=thread_environment(1), **deaf)
 
 
 idle: list[Worker] = []

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from gpucontour.cli import options
+from gpucontour.cli.accuracies import present
 from gpucontour.cli.console import say_notes
-from gpucontour.cli.evaluate import present
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
 from gpucontour.outputs import check_destination
 

@@ -1,17 +1,10 @@
 """``gpucontour evaluate``."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 from gpucontour.cli import options
-from gpucontour.cli.console import say, say_notes
+from gpucontour.cli.accuracies import present
+from gpucontour.cli.console import say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
-from gpucontour.cli.figures import print_evaluation
 from gpucontour.outputs import check_destination
-
-if TYPE_CHECKING:
-    from gpucontour.evaluation import Evaluation
-    from gpucontour.model import Model
 
 
 def evaluate(
@@ -46,13 +39,3 @@ def evaluate(
     unreadable = report_unreadable(predictions.error)
     present(model, evaluation.evaluate(model, dataset.samples, predictions, dataset.year), as_json, report)
     exit_if_unreadable(unreadable)
-
-
-def present(model: "Model | None", evaluation: "Evaluation", as_json: bool, report: Path | None) -> None:
-    """Print the figures first, so that a report that cannot be written does not lose them."""
-    print_evaluation(evaluation, as_json)
-    if report:
-        from gpucontour.report.page import write_report
-
-        write_report(model, evaluation, report)
-        say(f"Wrote {report}.")

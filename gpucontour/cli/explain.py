@@ -6,7 +6,6 @@ from typer import Option
 
 from gpucontour.cli import options
 from gpucontour.cli.console import print_line, print_table, say
-from gpucontour.cli.show import FigureFile, Image
 
 if TYPE_CHECKING:
     from gpucontour.explaining.explanation import Explanation
@@ -14,8 +13,8 @@ if TYPE_CHECKING:
 
 def explain(
     model: options.ModelFile,
-    image: Image,
-    output: FigureFile = None,
+    image: options.Image,
+    output: options.FigureFile = None,
     against: Annotated[str | None, Option(metavar="SPECIES", help="The rival. Default: the runner-up.")] = None,
     background: options.Background = None,
     organ: options.Organ = None,

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gpucontour.cli import options
+from gpucontour.cli.accuracies import print_nodes
 from gpucontour.cli.console import print_line, print_table, say, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
-from gpucontour.cli.figures import print_nodes
 from gpucontour.errors import SettingsError
 from gpucontour.outputs import check_destination
 
@@ -78,7 +78,7 @@ def _print_model(report: "ModelReport") -> None:
     print_table(("Species", "Pictures"), report.pictures.items(), right=(1,))
     print_line()
     for name, value in asdict(report.settings).items():
-        print_line(f"{name}={','.join(value) if isinstance(value, tuple) else str(value).lower()}")
+        print_line(options.assignment(name, value))
 
 
 def _print_data(report: "DataReport") -> None:

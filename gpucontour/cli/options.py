@@ -11,25 +11,17 @@ from typer import Argument, Option
 
 from gpucontour.cli.console import progress_bar
 from gpucontour.errors import SettingsError
+from gpucontour.process_wide import thread_environment
 
 if TYPE_CHECKING:
     from gpucontour.batches.records import Execution
     from gpucontour.data.samples import Dataset
     from gpucontour.settings import Settings
 
-# OpenBLAS, MKL, Accelerate, OpenMP and OpenCV read these as they load.
-_THREAD_VARIABLES = (
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENCV_FOR_THREADS_NUM",
-)
-
 
 def _limit_threads(jobs: int | None) -> int | None:
     if jobs is not None and "numpy" not in sys.modules:
-        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(jobs)))
+        os.environ.update(thread_environment(jobs))
     return jobs
 
 
@@ -54,6 +46,8 @@ DATA_HELP = "A folder of class folders, a CSV manifest or an ImageCLEF folder."
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file from train.")]
 Data = Annotated[list[Path], Argument(metavar="DATA", help=DATA_HELP)]
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Pictures, folders or CSV manifests.")]
+Image = Annotated[Path, Argument(metavar="IMAGE", help="One picture.")]
+FigureFile = Annotated[Path | None, Option("--output", metavar="FILE", help="Also write a figure: .png or .svg.")]
 
 Backend = Annotated[BackendName | None, Option(help="Default: GPUCONTOUR_BACKEND, or else auto.")]
 Jobs = Annotated[
@@ -108,12 +102,17 @@ def settings_from(preset: str, assignments: Sequence[str] | None) -> "Settings":
     from gpucontour.settings import settings_for
 
     changes = {}
-    for assignment in assignments or ():
-        name, equals, value = assignment.partition("=")
+    for text in assignments or ():
+        name, equals, value = text.partition("=")
         if not equals:
-            raise SettingsError(f"--set takes NAME=VALUE, not {assignment!r}; 'gpucontour settings' lists the names")
+            raise SettingsError(f"--set takes NAME=VALUE, not {text!r}; 'gpucontour settings' lists the names")
         changes[name.strip().replace("-", "_")] = value.strip()
     return settings_for(preset, changes)
+
+
+def assignment(name: str, value: object) -> str:
+    """A setting as ``--set`` takes it."""
+    return f"{name}={','.join(value) if isinstance(value, tuple) else str(value).lower()}"
 
 
 def files_read(dataset: "Dataset", *named: Path | None) -> Iterator[Path]:

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gpucontour.cli import options
+from gpucontour.cli.accuracies import print_intervals
 from gpucontour.cli.console import print_line, say_notes
-from gpucontour.cli.figures import print_intervals
 
 
 def score(

@@ -14,7 +14,7 @@ def settings(preset: options.Preset = "default", assignments: options.Set = None
     for setting in fields(chosen):
         value, allowed = getattr(chosen, setting.name), setting.metadata["allowed"] or ()
         limits = f"{allowed.start} to {allowed.stop - 1}" if isinstance(allowed, range) else " or ".join(allowed)
-        print_line(f"{setting.name}={','.join(value) if isinstance(value, tuple) else str(value).lower()}")
+        print_line(options.assignment(setting.name, value))
         print_line(f"    {setting.metadata['meaning']}" + (f" ({limits})" if limits else ""))
     print_line()
     print_line("Tables, and their groups of parameters:")

@@ -3,17 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import BadParameter, Option
 
 from gpucontour.cli import options
 from gpucontour.cli.console import say
 
-Image = Annotated[Path, Argument(metavar="IMAGE", help="One picture.")]
-FigureFile = Annotated[Path | None, Option("--output", metavar="FILE", help="Also write a figure: .png or .svg.")]
-
 
 def show(
-    image: Image,
+    image: options.Image,
     output: Annotated[Path, Option(metavar="FILE", help="The figure to write: .png or .svg.")],
     model: Annotated[Path | None, Option(metavar="FILE", help="Use this model's settings, not a preset.")] = None,
     preset: Annotated[str | None, Option(metavar="NAME", help="default, fast or paper.")] = None,

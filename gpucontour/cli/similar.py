@@ -7,17 +7,16 @@ from typer import BadParameter, Option
 
 from gpucontour.cli import options
 from gpucontour.cli.console import print_line, print_table, say, say_notes
-from gpucontour.cli.show import FigureFile, Image
 
 
 def similar(
     model: options.ModelFile,
-    image: Image,
+    image: options.Image,
     data: Annotated[
         Path | None,
         Option(metavar="ROOT", exists=True, file_okay=False, help="The folder that holds all training pictures."),
     ] = None,
-    output: FigureFile = None,
+    output: options.FigureFile = None,
     top: Annotated[int, Option(min=1, metavar="K", help="How many specimens.")] = 7,
     background: options.Background = None,
     organ: options.Organ = None,

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from gpucontour.cli import options
+from gpucontour.cli.accuracies import print_nodes
 from gpucontour.cli.console import print_line, say, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
-from gpucontour.cli.figures import print_nodes
 from gpucontour.outputs import check_destination
 
 if TYPE_CHECKING:

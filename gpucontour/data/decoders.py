@@ -8,10 +8,10 @@ import io
 import logging
 import math
 import re
-import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from typing import IO, Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from PIL import Image, ImageFile
 from gpucontour.data.filetypes import SIGNATURE_BYTES, picture_format
 from gpucontour.data.pixels import bands, check_array, check_size, to_rgb
 from gpucontour.errors import UnreadablePictureError
+from gpucontour.process_wide import SharedContext, switched
 
 Shape = tuple[int, int]
 
@@ -34,34 +35,23 @@ for _library in ("tifffile", "imagecodecs"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
-class _StrictPillow:
-    """Sets Pillow's process-wide switches while any thread reads, and puts the host program's back afterwards."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._readers = 0
-        self._undo = ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._readers += 1
-            if self._readers > 1:
-                return
-            # Pillow's size limit is lower than ours, which every decoder checks.
-            for module, name, value in ((ImageFile, "LOAD_TRUNCATED_IMAGES", False), (Image, "MAX_IMAGE_PIXELS", None)):
-                self._undo.callback(setattr, module, name, getattr(module, name))
-                setattr(module, name, value)
-            self._undo.enter_context(warnings.catch_warnings())
-            warnings.filterwarnings("ignore", module=r"PIL\.")
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._readers -= 1
-            if not self._readers:
-                self._undo.close()
+@SharedContext
+@contextmanager
+def strict_pillow() -> Iterator[None]:
+    """Pillow's size limit is lower than ours, which every decoder checks."""
+    with (
+        switched(ImageFile, "LOAD_TRUNCATED_IMAGES", False),
+        switched(Image, "MAX_IMAGE_PIXELS", None),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", module=r"PIL\.")
+        yield
 
 
-strict_pillow = _StrictPillow()
+@SharedContext
+def _one_heif_thread() -> AbstractContextManager:
+    """The cores are shared out by picture, so libheif may not spread the tiles of one over four threads."""
+    return switched(import_module("pillow_heif.options"), "DECODE_THREADS", 1)
 
 
 def stored_shape(file: IO[bytes]) -> Shape:
@@ -258,7 +248,8 @@ def _decode_tiff(file: IO[bytes], max_pixels: int) -> np.ndarray:
 def _open_heif(file: IO[bytes]) -> Any:
     import pillow_heif
 
-    return pillow_heif.open_heif(file)
+    with _one_heif_thread:
+        return pillow_heif.open_heif(file)
 
 
 def _decode_heif(file: IO[bytes], max_pixels: int) -> np.ndarray:

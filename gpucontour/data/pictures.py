@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, TypeGuard
 
 import numpy as np
 from PIL import Image, ImageFile
@@ -29,6 +29,11 @@ class Picture:
 
     pixels: np.ndarray
     full_shape: tuple[int, int]
+
+
+def is_file(source: object) -> TypeGuard[str | os.PathLike]:
+    """Whether a source is a path, and not a picture in memory."""
+    return isinstance(source, str | os.PathLike)
 
 
 def read_picture(source: PictureSource, *, long_side: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:

@@ -21,7 +21,8 @@ def read_dataset(
     """Labelled samples from class folders, CSV manifests and ImageCLEF folders. No picture is decoded.
 
     `plant_from` ("folder" or a regular expression) names the plant where the data do not. `truth` is the folder of
-    full XML files for an ImageCLEF test folder. A test set may have one class: pass `min_classes=1`.
+    full XML files for an ImageCLEF test folder. For a test set pass `min_classes=1`: it may have one class, and
+    one picture of a species is not worth a note.
     """
     paths = list({os.path.realpath(path): Path(path) for path in paths}.values())
     parts = [_read_labelled(path, plant_from, truth) for path in paths]
@@ -29,7 +30,7 @@ def read_dataset(
     counts = Counter(sample.label or "" for sample in dataset.samples)
     if len(counts) < min_classes:
         raise DataError(f"{', '.join(map(str, paths))} holds only {name_some(counts)}; {EXPECTED_LAYOUT}")
-    if single := [label for label, count in counts.items() if count == 1]:
+    if min_classes > 1 and (single := [label for label, count in counts.items() if count == 1]):
         return replace(dataset, notes=(*dataset.notes, f"only one picture of {name_some(single)}"))
     return dataset
 

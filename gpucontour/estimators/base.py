@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from gpucontour.batches.records import Execution
-from gpucontour.data.pictures import MAX_PIXELS, PictureSource
+from gpucontour.data.pictures import MAX_PIXELS, PictureSource, is_file
 from gpucontour.errors import PictureWarning
 from gpucontour.model import Model
 from gpucontour.model_file import load_model
@@ -101,7 +101,7 @@ def warn_of(sources: list[PictureSource], unreadable: Mapping[int, str], blank: 
     reasons = dict(unreadable)
     for index in blank:
         source = sources[index]
-        reasons[index] = f"{source}: no contours" if isinstance(source, str | os.PathLike) else "no contours"
+        reasons[index] = f"{source}: no contours" if is_file(source) else "no contours"
     if reasons:
         listed = "; ".join(f"X[{index}], {reasons[index]}" for index in sorted(reasons)[:3])
         more = "; and others" * (len(reasons) > 3)

@@ -1,7 +1,7 @@
 """Pictures to species."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -78,7 +78,7 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         classes, labels = labels_from(len(sources), y, plants, backgrounds, organs)
         training = train(sources, labels, settings, self._execution(), self.preset)
         warn_of(sources, training.unreadable, training.without_contours, "were left out of training")
-        self.classes_, self.model_ = classes, training.model
+        self.classes_, self.model_ = classes, _with_labels(training.model, classes)
         return self
 
     def predict_proba(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
@@ -121,12 +121,12 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         return dict(zip(answers, self._identifications(probabilities, status, [None] * len(status)), strict=True))
 
     def save(self, path: str | os.PathLike) -> None:
-        """Write the model file, which the command line reads too. It holds the labels as text."""
+        """Write the model file, which the command line reads too."""
         check_is_fitted(self)
         save_model(self.model_, path)
 
     def _adopt(self, model: Model) -> None:
-        self.classes_, self.model_ = np.array(model.classes), model
+        self.classes_, self.model_ = np.array(model.given_labels or model.classes), model
 
     def _predictions(self, X: Any, backgrounds: Values, organs: Values) -> tuple[list[PictureSource], Predictions]:
         check_is_fitted(self)
@@ -147,3 +147,11 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
             Identification(labels[row.argmax()] if row.any() else None, float(row.max()), state, row, error)
             for row, state, error in rows
         ]
+
+
+def _with_labels(model: Model, classes: np.ndarray) -> Model:
+    """Keep the labels that the model's text would not give back: numbers, other spellings, and classes left out."""
+    given = tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
+    storable = all(type(label) in (str, int, float, bool) for label in given)
+    alike = [*map(str, given)] == [*map(str, classes)]
+    return replace(model, given_labels=given) if storable and alike and given != model.classes else model

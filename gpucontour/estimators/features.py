@@ -8,11 +8,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gpucontour.batches.runner import run_batches
+from gpucontour.data.order import canonical_order
 from gpucontour.errors import DataError
 from gpucontour.estimators.base import PictureEstimator, warn_of
 from gpucontour.estimators.inputs import pictures_of
 from gpucontour.model import Model
-from gpucontour.training import canonical_order
 from gpucontour.vectors import VectorJob, fit_encoder
 
 

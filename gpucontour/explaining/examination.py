@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from gpucontour.backends.protocol import Array, Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
 from gpucontour.classify.tree import BACKGROUND, ORGAN, Node
-from gpucontour.data.pictures import PictureSource, read_picture
-from gpucontour.descriptors.geometry import on_canvas, walk
+from gpucontour.data.pictures import PictureSource, is_file, read_picture
+from gpucontour.descriptors.geometry import walk
 from gpucontour.descriptors.records import Pairs, Stretches
 from gpucontour.descriptors.steps import Described, describe_batch
 from gpucontour.errors import DataError
+from gpucontour.extraction.descriptors import contour_places
 from gpucontour.model import Model
 from gpucontour.settings import Settings
 
@@ -44,9 +44,7 @@ class Examination:
 
     def places(self, lines: Contours) -> np.ndarray:
         """(points,): where each point of the contours lies in the picture."""
-        canvas = self.described.canvas
-        level = lines.tile[lines.contour] % canvas.pyramid.levels
-        return canvas.origin[0] + self.host(on_canvas(lines.position, level)) * canvas.scale[0]
+        return contour_places(self.described.canvas, lines)
 
     def filled(self, table: str) -> np.ndarray:
         """The slots of a table that hold a descriptor."""
@@ -80,7 +78,7 @@ def examine(
     backend = get_backend(execution.backend)
     picture = read_picture(source, long_side=settings.decode_size, max_pixels=execution.max_pixels)
     described = describe_batch(backend, [picture], settings, wanted)
-    name = str(source) if isinstance(source, str | PathLike) else "the picture"
+    name = str(source) if is_file(source) else "the picture"
     if not backend.to_host(described.has_contours())[0]:
         raise DataError(f"{name} has no contours: it is blank, or too small or too faint")
     canvas, (_, height, width) = described.canvas, described.canvas.pyramid.tiles[0]

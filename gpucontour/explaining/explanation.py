@@ -1,5 +1,6 @@
 """Why a model prefers one species to another: the score difference, split among descriptors and parameters."""
 
+import os
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -15,6 +16,7 @@ from gpucontour.encode.histogram import Histograms
 from gpucontour.errors import DataError
 from gpucontour.explaining.examination import Examination, Verdict, View, examine, judge
 from gpucontour.model import Model
+from gpucontour.model_file import as_model
 
 # A parameter of the whole plant is the same in every table that holds it, so it is one reason, under this name.
 WHOLE_PLANT, _OF_WHOLE_PLANT = "plant", {"slimness"}
@@ -63,7 +65,7 @@ class Explanation:
 
 
 def explain(
-    model: Model,
+    model: Model | str | os.PathLike,
     image: PictureSource,
     against: str | None = None,
     *,
@@ -75,6 +77,7 @@ def explain(
 
     Raises ``DataError`` for a picture without contours, and for a species that is not on the likeliest route.
     """
+    model = as_model(model)
     examination = examine(image, model.settings, model.encoder.parameters, execution)
     verdict = judge(model, examination, background, organ)
     species, rival = _contestants(model, verdict, against)

@@ -1,5 +1,6 @@
 """The training specimens nearest to a picture, in the discriminant space of its likeliest route."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -10,6 +11,7 @@ from gpucontour.data.pictures import PictureSource
 from gpucontour.errors import SettingsError
 from gpucontour.explaining.examination import Verdict, View, examine, judge
 from gpucontour.model import Model
+from gpucontour.model_file import as_model
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Similarity:
 
 
 def similar(
-    model: Model,
+    model: Model | str | os.PathLike,
     image: PictureSource,
     top: int = 7,
     *,
@@ -42,6 +44,7 @@ def similar(
     """The ``top`` nearest of the specimens that the model keeps for the picture's route. Reads no training picture."""
     if top < 1:
         raise SettingsError(f"top must be 1 or more, not {top}")
+    model = as_model(model)
     examination = examine(image, model.settings, model.encoder.parameters, execution)
     verdict, specimens = judge(model, examination, background, organ), model.specimens
     own = specimens.node == verdict.node_index
@@ -61,14 +64,11 @@ def similar(
 def file_below(root: Path, path: str) -> Path | None:
     """The file at a specimen's ``path``, or None if it is not there.
 
-    A model may come from a stranger, so a path that leads out of ``root``, even through a link, is not there.
+    A model may come from a stranger, so a path that is absolute or climbs out of ``root`` is not there. Links below
+    ``root`` are the user's own, and are followed.
     """
     # Windows' grammar knows both separators, drives and network shares: none is ever looked up.
     spelled = PureWindowsPath(path)
     if spelled.anchor or ".." in spelled.parts:
         return None
-    try:
-        file = (root / path).resolve(strict=True)
-        return root / path if file.is_relative_to(root.resolve()) and file.is_file() else None
-    except (OSError, ValueError, RuntimeError):
-        return None
+    return root / path if os.path.isfile(root / path) else None  # noqa: PTH113 - never raises

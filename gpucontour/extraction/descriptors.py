@@ -5,8 +5,9 @@ from typing import cast
 
 import numpy as np
 
-from gpucontour.backends.protocol import Backend
+from gpucontour.backends.protocol import Backend, Contours
 from gpucontour.data.pictures import Picture
+from gpucontour.descriptors.geometry import on_canvas
 from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.records import Canvas, Pairs, Segments, Table
 from gpucontour.descriptors.steps import Described, describe_batch
@@ -30,6 +31,12 @@ LEADING = {
 def describe_tables(backend: Backend, pictures: Sequence[Picture], settings: Settings, *tables: str) -> Described:
     """Describe with every parameter of ``tables``, whichever of them the settings encode."""
     return describe_batch(backend, pictures, settings, {table: tuple(PARAMETERS[table]) for table in tables})
+
+
+def contour_places(canvas: Canvas, lines: Contours) -> np.ndarray:
+    """For a batch of one picture, each point of the contours as ``x + 1j * y`` in its full-size pixels."""
+    level = lines.tile[lines.contour] % canvas.pyramid.levels
+    return canvas.origin[0] + canvas.backend.to_host(on_canvas(lines.position, level)) * canvas.scale[0]
 
 
 def descriptor_rows(described: Described, table: str) -> tuple[np.ndarray, np.ndarray]:

@@ -23,7 +23,7 @@ from gpucontour.errors import DataError, SettingsError
 from gpucontour.extraction.outlines import DECODE_SIZE
 from gpucontour.extraction.tables import EMPTY, PLAIN_PRESET, TableJob, check_dpi
 from gpucontour.model import Model
-from gpucontour.model_file import load_model
+from gpucontour.model_file import as_model
 from gpucontour.outputs import check_destination, replacing, spreadsheet_cell
 from gpucontour.prediction import OK, UNREADABLE
 from gpucontour.settings import settings_for
@@ -105,7 +105,7 @@ def _job(
     if model is not None:
         if preset or changes:
             raise SettingsError("a model brings its own settings, so it takes no preset or other settings")
-        model = model if isinstance(model, Model) else load_model(model)
+        model = as_model(model)
         return TableJob(table, model.settings, model.encoder if table == "vectors" else None)
     settings = settings_for(preset or PLAIN_PRESET, changes)
     if table == "vectors" and settings.encoding != "histogram":

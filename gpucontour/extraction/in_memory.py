@@ -7,9 +7,8 @@ import numpy as np
 from gpucontour.backends.protocol import Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.data.pictures import PictureSource, read_picture
-from gpucontour.descriptors.geometry import on_canvas
 from gpucontour.descriptors.records import Canvas
-from gpucontour.extraction.descriptors import Columns, describe_tables, descriptor_rows
+from gpucontour.extraction.descriptors import Columns, contour_places, describe_tables, descriptor_rows
 from gpucontour.extraction.outlines import DECODE_SIZE
 from gpucontour.extraction.tables import PLAIN_PRESET, TableJob, check_dpi
 from gpucontour.settings import settings_for
@@ -65,12 +64,11 @@ def measure_leaves(image: PictureSource, *, dpi: float | None = None, backend: s
 
 
 def _contours(canvas: Canvas, lines: Contours) -> list[Contour]:
-    position, contrast, contour, offsets, closed, level = map(
-        canvas.backend.to_host,
-        (lines.position, lines.contrast, lines.contour, lines.offsets, lines.closed, lines.tile),
+    contrast, offsets, closed, level = map(
+        canvas.backend.to_host, (lines.contrast, lines.offsets, lines.closed, lines.tile)
     )
     if not contrast.any():
         return []
-    places = canvas.origin + on_canvas(position, level[contour]) * canvas.scale
+    places = contour_places(canvas, lines)
     points = np.split(np.column_stack([places.real, places.imag]).astype(np.float32), offsets[1:-1])
     return list(map(Contour, points, closed.tolist(), level.tolist()))

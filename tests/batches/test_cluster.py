@@ -7,9 +7,11 @@ import pytest
 
 from gpucontour.batches import cluster
 from gpucontour.batches.records import Execution
+from gpucontour.classify.fitting import Labels
 from gpucontour.data.synthetic import write_leaves
 from gpucontour.errors import BackendError
 from gpucontour.settings import PRESETS
+from gpucontour.training import train
 from gpucontour.vectors import VectorJob, fit_encoder
 from tests.batches.jobs import DeadlyJob, NumberJob, gather, numbered
 
@@ -53,6 +55,14 @@ def test_shards_are_kept(client, files, tmp_path):
 def test_the_backend_is_the_workers_to_choose(client, files, monkeypatch):
     monkeypatch.setenv("GPUCONTOUR_BACKEND", "no such backend")
     assert gather(NumberJob(), files[:3], Execution(scheduler=client))[0]["numbers"].tolist() == [0, 1, 2]
+
+
+def test_training_for_workers_with_gpus_needs_none_here(client, leaves, monkeypatch, caplog):
+    monkeypatch.setenv("GPUCONTOUR_BACKEND", "gpu")
+    paths = sorted(leaves.glob("test/*/*"))[:4]
+    with caplog.at_level("INFO", "gpucontour"):
+        trained = train(paths, Labels([*"aabb"]), PRESETS["paper"], Execution(scheduler=client))
+    assert trained.model.counts.tolist() == [2, 2] and "the classifiers are fitted here" in caplog.text
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")

@@ -10,9 +10,9 @@ from PIL import Image
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from gpucontour.batches import processes, tasks, workers
-from gpucontour.batches.cores import core_count
+from gpucontour.batches.cores import core_count, within_cores
 from gpucontour.batches.records import Execution
-from gpucontour.batches.runner import run_batches, within_cores
+from gpucontour.batches.runner import run_batches
 from gpucontour.data.synthetic import SPECIES, draw_leaf
 from gpucontour.errors import BackendError, SettingsError
 from gpucontour.settings import PRESETS

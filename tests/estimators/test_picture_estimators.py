@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from dataclasses import fields
 
 import numpy as np
@@ -154,14 +155,24 @@ def test_one_answer_for_each_plant(classifier):
         classifier.identify_plants(NEW, [1, None, None])
 
 
-def test_a_saved_model_predicts_alike_with_labels_as_text(classifier, tmp_path):
+def test_a_saved_model_predicts_alike(classifier, tmp_path):
     classifier.save(tmp_path / "m.model")
     loaded = PlantClassifier.load(tmp_path / "m.model", n_jobs=1)
     assert loaded.get_params() == classifier.get_params()
-    assert loaded.predict(NEW).tolist() == ["10", "9", "100"]
-    np.testing.assert_allclose(loaded.predict_proba(NEW), classifier.predict_proba(NEW)[:, [1, 2, 0]])
+    assert loaded.predict(NEW).tolist() == [10, 9, 100]
+    np.testing.assert_allclose(loaded.predict_proba(NEW), classifier.predict_proba(NEW))
     with pytest.raises(TypeError, match="words comes from the model file"):
         PlantClassifier.load(tmp_path / "m.model", words=3)
+
+
+@pytest.mark.parametrize("labels", [[False, True], [-1.0, 2.0], ["007", "7"], ["Ace\u0301r", "two  spaces"], [3, 4, 5]])
+def test_saving_keeps_any_labels_and_their_columns(labels, tmp_path):
+    with warnings.catch_warnings(action="ignore", category=PictureWarning):
+        fitted = PlantClassifier(**QUICK | {"n_jobs": -1}).fit([*NEW[:2], BLANK][: len(labels)], labels)
+    fitted.save(tmp_path / "m.model")
+    loaded = PlantClassifier.load(tmp_path / "m.model", n_jobs=-1)
+    assert repr(loaded.classes_.tolist()) == repr(labels)
+    assert repr(loaded.predict(NEW[:2]).tolist()) == repr(labels[:2])
 
 
 def test_grid_search_reaches_settings_and_passes_plants_on():

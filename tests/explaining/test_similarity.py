@@ -39,7 +39,7 @@ def test_specimens_of_other_routes_count_only_for_species_that_have_none_on_this
     assert [labels.count(name) for name in model.classes[:3]] == [8, 3, 8]
 
 
-def test_a_stored_path_never_leads_outside_the_root(tmp_path):
+def test_a_stored_path_leaves_the_root_only_by_the_users_links(tmp_path):
     root, outside = tmp_path / "root", tmp_path / "outside.jpg"
     (root / "oak").mkdir(parents=True)
     outside.touch()
@@ -51,6 +51,8 @@ def test_a_stored_path_never_leads_outside_the_root(tmp_path):
 
     assert file_below(root, "oak/1.jpg") == root / "oak" / "1.jpg"
     assert file_below(tmp_path / "alias", "oak/1.jpg") == tmp_path / "alias" / "oak" / "1.jpg"
-    escapes = [str(outside), "../outside.jpg", "oak/../../outside.jpg", "..\\outside.jpg", "link.jpg", "up/outside.jpg"]
+    for linked in ("link.jpg", "up/outside.jpg"):
+        assert file_below(root, linked) == root / linked
+    escapes = [str(outside), "../outside.jpg", "oak/../../outside.jpg", "..\\outside.jpg"]
     for path in [*escapes, "C:outside.jpg", "", "oak", "oak/2.jpg", "loop", "a\0b", "x" * 5000]:
         assert file_below(root, path) is None, path

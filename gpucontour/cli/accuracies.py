@@ -1,14 +1,16 @@
 """Accuracies, as the commands print them."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gpucontour.cli.console import print_line, print_table, say_notes
+from gpucontour.cli.console import print_line, print_table, say, say_notes
 
 if TYPE_CHECKING:
     from gpucontour.classify.tree import Tree
     from gpucontour.evaluation import Evaluation
     from gpucontour.metrics import Interval
+    from gpucontour.model import Model
 
 
 def split_name(by_plant: bool) -> str:
@@ -36,7 +38,7 @@ def print_intervals(intervals: dict[str, "Interval"], style: str) -> None:
     print_table(("Measure", "Value", "95% interval"), rows, right=(1,))
 
 
-def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
+def _print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
     say_notes(evaluation.notes)
     summary = evaluation.summary()
     if as_json:
@@ -62,3 +64,13 @@ def print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
     print_line("Status: " + ", ".join(f"{count} {status}" for status, count in evaluation.statuses.items() if count))
     if evaluation.unscored:
         print_line(f"Not scored: {', '.join(evaluation.unscored)}")
+
+
+def present(model: "Model | None", evaluation: "Evaluation", as_json: bool, report: Path | None) -> None:
+    """Print the figures first, so that a report that cannot be written does not lose them."""
+    _print_evaluation(evaluation, as_json)
+    if report:
+        from gpucontour.report.page import write_report
+
+        write_report(model, evaluation, report)
+        say(f"Wrote {report}.")

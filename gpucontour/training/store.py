@@ -1,0 +1,48 @@
+"""The training pictures' vectors, in memory or, if they are many, in a temporary file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+import numpy as np
+
+from gpucontour.errors import OutputError
+
+BYTES_IN_MEMORY = 256 << 20
+
+
+@dataclass(frozen=True)
+class VectorStore:
+    """Rows of float32. All are appended before any is read."""
+
+    file: IO[bytes]
+    width: int
+
+    def append(self, rows: np.ndarray) -> None:
+        self.file.write(rows.tobytes())
+
+    def __getitem__(self, indices: np.ndarray) -> np.ndarray:
+        rows = np.empty((len(indices), self.width), np.float32)
+        for row, index in zip(rows, indices.tolist(), strict=True):
+            self.file.seek(index * row.nbytes)
+            row[:] = np.frombuffer(self.file.read(row.nbytes), np.float32)
+        return rows
+
+
+@contextmanager
+def vector_store(count: int, width: int, workspace: Path | None) -> Iterator[VectorStore]:
+    """Room for ``count`` rows. Its file is opened at once, since another run may finish and remove ``workspace``."""
+    if count * width * np.float32().nbytes <= BYTES_IN_MEMORY:
+        yield VectorStore(BytesIO(), width)
+        return
+    try:
+        if workspace:
+            Path(workspace).mkdir(exist_ok=True)
+        with TemporaryFile(dir=workspace) as file:
+            yield VectorStore(file, width)
+    except OSError as error:
+        raise OutputError(f"cannot keep the image vectors in a temporary file: {error.strerror or error}") from error
