@@ -25,13 +25,14 @@ class Settings:
     """The defaults are the ``default`` preset."""
 
     decode_size: int = _setting(900, "A JPEG is decoded at the smallest size with this long side", range(64, 100_001))
-    crop: bool = _setting(True, "Close in on a plant that lies on a sheet, and whiten the sheet")
-    plant_size: int = _setting(256, "Pixels for three radii of a plant on a sheet, about its length", range(32, 1025))
-    scene_size: int = _setting(200, "Square root of the area in pixels of any other picture", range(32, 1025))
-    levels: int = _setting(2, "Pyramid levels", range(1, 5))
-    points: int = _setting(
-        512, "Points described on the outline and on the edges; half as many coarse", range(16, 8193)
+    crop: bool = _setting(True, "Close in on the plant, and whiten a sheet that it lies on")
+    plant_size: int = _setting(240, "Pixels for three radii of a plant on a sheet, about its length", range(32, 1025))
+    scene_size: int = _setting(
+        240, "The same in any other picture; without crop, the root of the area", range(32, 1025)
     )
+    levels: int = _setting(2, "Pyramid levels", range(1, 5))
+    points: int = _setting(768, "Points described on the edges; half as many on the coarse edges", range(16, 8193))
+    outline_points: int = _setting(512, "Points described on the outline", range(16, 8193))
     segments_from: str = _setting("outline", "The contours that are partitioned", ("outline", "edges"))
     segments: int = _setting(96, "Segments kept for each picture", range(8, 4097))
     paired_segments: int = _setting(48, "How many of the strongest segments look for partners", range(8, 2049))
@@ -127,6 +128,7 @@ PRESETS = {
         plant_size=192,
         scene_size=128,
         points=256,
+        outline_points=256,
         blocks=(
             "outline:margin+lobes",
             "outline:margin+place",

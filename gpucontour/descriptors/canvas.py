@@ -1,4 +1,4 @@
-"""Pictures brought to one size: a plant on a sheet by its own size, any other picture by its area."""
+"""Pictures brought to one size: cropped round the plant and scaled by its radius, or whole and scaled by their area."""
 
 from collections.abc import Sequence
 
@@ -18,6 +18,8 @@ FADE_FROM, FADE_TO = 0.45, 0.15
 LIGHT_PLANT = 180
 # A canvas's long side is at most this many times the size that the settings name.
 LONGEST = 1.6
+# A scene is cropped this many radii from the plant's centre. The radius is at least this share of the scene's size.
+SCENE_REACH, LEAST_RADIUS = 1.6, 0.1
 
 
 def _long_side(box: np.ndarray) -> np.ndarray:
@@ -29,17 +31,19 @@ def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Setting
     uploaded = backend.upload([picture.pixels for picture in pictures])
     extent = np.array([complex(picture.pixels.shape[1], picture.pixels.shape[0]) for picture in pictures])
     frames = find_frames(backend, uploaded, extent)
-    cropped = frames.on_sheet & settings.crop
-    corner = np.where(cropped, clipped(frames.low, extent), 0)
-    box = np.where(cropped, clipped(frames.high, extent), extent) - corner
+    on_sheet, whole = frames.on_sheet & settings.crop, np.sqrt(extent.real * extent.imag)
+    radius = np.where(on_sheet, frames.radius, np.maximum(frames.radius, LEAST_RADIUS * whole))
+    reach = SCENE_REACH * radius * (1 + 1j) if settings.crop else extent
+    corner = clipped(np.where(on_sheet, frames.low, frames.centre - reach), extent)
+    box = clipped(np.where(on_sheet, frames.high, frames.centre + reach), extent) - corner
     # The radius, unlike the box, stays the same when a leaf is turned.
-    span = np.where(cropped, 3 * frames.radius, np.sqrt(extent.real * extent.imag))
-    step = np.maximum(span, _long_side(box) / LONGEST) / np.where(cropped, settings.plant_size, settings.scene_size)
+    span = np.maximum(3 * radius if settings.crop else whole, _long_side(box) / LONGEST)
+    step = span / np.where(on_sheet, settings.plant_size, settings.scene_size)
     shapes = np.maximum(np.column_stack([box.imag, box.real]) // step[:, None], 1).astype(np.int64)
 
     sheets = np.zeros((len(pictures), 5))
     sheets[:, 0] = 255 * (frames.plant[:, 0] < LIGHT_PLANT)
-    sheets[cropped, 3:] = np.array([FADE_FROM, -1]) / (FADE_FROM - FADE_TO)
+    sheets[on_sheet, 3:] = np.array([FADE_FROM, -1]) / (FADE_FROM - FADE_TO)
     pyramid = build_pyramid(
         backend,
         uploaded,
@@ -55,7 +59,7 @@ def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Setting
     def column(values: np.ndarray, dtype: type) -> Array:
         return backend.xp.asarray(values.astype(dtype)[:, None])
 
-    fence = frames.fence * cropped[:, None, None]
+    fence = frames.fence * on_sheet[:, None, None]
     fence[..., 2] += fence[..., 0] * corner.real[:, None] + fence[..., 1] * corner.imag[:, None]
     fence[..., 2] /= step[:, None]
     centre = column((frames.centre - corner) / step, np.complex64)
@@ -63,10 +67,10 @@ def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Setting
     return Canvas(
         backend=backend,
         pyramid=pyramid,
-        pose=Pose(centre, column(frames.axis, np.complex64), column(frames.radius / step, np.float32)),
+        pose=Pose(centre, column(frames.axis, np.complex64), column(radius / step, np.float32)),
         slimness=column(frames.slimness, np.float32),
         skew=column(frames.skew, np.float32),
-        on_sheet=column(cropped, bool),
+        on_sheet=column(on_sheet, bool),
         fence=backend.xp.asarray(fence.astype(np.float32)),
         origin=corner * reduction,
         scale=step * reduction,

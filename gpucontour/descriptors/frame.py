@@ -16,10 +16,9 @@ FENCE = np.exp(2j * np.pi * np.arange(16) / 16).astype(np.complex64)
 MARGIN = 2.5
 # The longest stalk, as a share of what a first look saw of the plant.
 STALK = 0.5
-# A ground is a sheet if its grain is under this share of its difference from the figure.
-SHEET_GRAIN = 0.012
-# A dark, smooth ground is more often a blurred garden than a sheet, so it must also be this even throughout.
-DARK, DARK_GRAIN, DARK_UNEVENNESS = 100, 0.009, 0.07
+# A ground's grain and unevenness are shares of its difference from the figure. A sheet is fine and even, or, if it
+# has more luma than LIGHT, very fine however it is shaded. A dark, uneven ground is more often a blurred garden.
+FINE, EVEN, VERY_FINE, LIGHT = 0.01, 0.07, 0.007, 100
 # Variances that luma and chroma have at least, so that a flat colour does not decide the figure's axis alone.
 NOISE = np.diag([25.0, 5.0, 5.0]).astype(np.float32)
 
@@ -120,19 +119,24 @@ def _measure(backend: Backend, thumbnails: Pyramid, pixel: Array, colours: Array
     parts = find_parts(backend, thumbnails, pixel)
     columns = xp.arange(SIDE, dtype=np.float32)
     within = (parts.left[..., None] <= columns) & (columns <= parts.right[..., None])
-    even = (grain < DARK_GRAIN) & (_mean(distance, bare) < DARK_UNEVENNESS)
-    smooth = xp.where(ground[:, :1] > DARK, grain < SHEET_GRAIN, even)
+    smooth = ((grain < FINE) & (_mean(distance, bare) < EVEN)) | ((grain < VERY_FINE) & (ground[:, :1] > LIGHT))
     on_sheet = smooth & ~crowded & (parts.left <= parts.right).any(axis=1)[:, None, None]
 
     middle = xp.asarray(_MIDDLE)
     by_parts = on_sheet | parts.oblong[..., None]
     # Of a sheet on a table, the colour wanted is that of the paper without what lies on it.
     solid = within & xp.where(parts.oblong[..., None], distance > 0.97, distance > 0.5)
-    on_plant = xp.where(by_parts, solid.astype(np.float32), middle * middle)
-    plant, bare_colour, direction = _colour_axis(xp, colours, on_plant, xp.where(by_parts, bare, (1 - middle) ** 8))
-    offset = -(direction * bare_colour).sum(axis=1, keepdims=True)
-    height = (direction.swapaxes(1, 2) @ colours.reshape(len(colours), 3, -1) + offset).reshape(distance.shape)
-    weight = xp.clip(2 * height - 0.5, 0, 1) * xp.where(on_sheet, within.astype(np.float32), middle)
+    solid = solid.astype(np.float32)
+    # In a scene, the plant is first taken to be the middle, and then what has the middle's colours.
+    on_plant, on_ground = middle * middle, xp.asarray((1 - _MIDDLE) ** 8)
+    for _ in range(2):
+        on_plant, on_ground = xp.where(by_parts, solid, on_plant), xp.where(by_parts, bare, on_ground)
+        plant, bare_colour, direction = _colour_axis(xp, colours, on_plant, on_ground)
+        offset = -(direction * bare_colour).sum(axis=1, keepdims=True)
+        height = direction.swapaxes(1, 2) @ colours.reshape(len(colours), 3, -1) + offset
+        likeness = xp.clip(2 * height - 0.5, 0, 1).reshape(distance.shape)
+        on_plant, on_ground = likeness * middle, (1 - likeness) * (1 - middle)
+    weight = xp.where(on_sheet, likeness * within, on_plant)
     centre, moments = _moments(xp, weight, pixel)
     upright = xp.broadcast_to(xp.asarray(FENCE[::4]), (len(pixel), 4))
     return {

@@ -15,6 +15,8 @@ from gpucontour.descriptors.records import Canvas, Stretches
 ALONG = (-5, 0, 5)
 # A gradient beyond this adds no weight, so that the outline does not drown the veins.
 FULL_CONTRAST = 100
+# Likewise for the step in FIGURE across an outline.
+FULL_STEP = 0.4
 
 
 def _evenly_spread(xp: Any, lines: Contours, tile: Array, slots: int) -> tuple[Array, Array]:
@@ -99,7 +101,11 @@ def describe_points(
 
     # Without a sheet to tell plant from ground, a point counts by its colour and its nearness to the middle.
     beside = probe(canvas, tile, position, tangent, [(sign * SIDE, Plane.FIGURE) for sign in (-1j, 1j)]).max(axis=0)
-    likely = xp.clip(beside, 0.15, 1) * xp.exp(-0.15 * xp.square(xp.abs(place - pose.centre) / pose.radius))
-    strength = xp.minimum(contrast, TINY) / TINY if outline else xp.sqrt(xp.minimum(contrast, FULL_CONTRAST))
+    likely = xp.clip(beside, 0.15, 1) * xp.exp(-0.3 * xp.square(xp.abs(place - pose.centre) / pose.radius))
+    if outline:
+        # In clutter, FIGURE also crosses the outline's height on gentle slopes that are no leaf's edge.
+        strength = xp.where(canvas.on_sheet, xp.minimum(contrast, TINY) / TINY, xp.minimum(contrast, FULL_STEP))
+    else:
+        strength = xp.sqrt(xp.minimum(contrast, FULL_CONTRAST))
     weight = strength * xp.where(canvas.on_sheet, 1, likely) * (filled & fenced_in(xp, canvas.fence, place))
     return Stretches(values, weight, lines, point, xp.full(point.shape, 2, np.float32))

@@ -56,6 +56,6 @@ def describe_batch(
     # Ours: single points, which unlike segments do not jump when noise moves a contour's breaks.
     for table, lines, level in (("outline", outline, 0), ("edges", edges, 0), ("coarse_edges", edges, 1)):
         if table in groups:
-            slots = settings.points >> level
+            slots = settings.outline_points if lines is outline else settings.points >> level
             tables[table] = describe_points(canvas, lines, level, slots, groups[table], outline=lines is outline)
     return Described(canvas, edges, outline, tables)

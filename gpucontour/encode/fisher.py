@@ -11,10 +11,10 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array
 
-MOST_AXES = 32
+MOST_AXES = 40
 ROUNDS = 10
 # The Gaussians' variance, as a share of the mean squared distance from a descriptor to its nearest word.
-SOFTNESS = 0.1
+SOFTNESS = 0.08
 # Residuals are signed square roots, but linear below this, where the root would magnify rounding.
 KNEE = 1e-3
 TINY = 1e-6
