@@ -1,6 +1,7 @@
 # Each target sets up what it needs in $(VENV). They need Python 3.11 or later; the tests also need g++.
 PYTHON ?= python3
 VENV ?= .venv
+CONSTRAINTS ?= constraints.txt
 # Options for pytest, such as: make test ARGS="tests/cli -x"
 ARGS ?=
 
@@ -32,19 +33,19 @@ wheel-check: $(VENV)/.installed-dev
 # Pins the versions in $(VENV). To upgrade, first empty constraints.txt and name a new VENV.
 constraints: $(VENV)/.installed-dev
 	{ $(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools; \
-	  ls "$(GPU_SOURCES)" | awk -F- '{ gsub("_", "-", $$1); print $$1 "==" $$2 }'; } > constraints.txt
+	  ls "$(GPU_SOURCES)" | awk -F- '{ gsub("_", "-", $$1); print $$1 "==" $$2 }'; } > $(CONSTRAINTS)
 	touch $(VENV)/.installed $(VENV)/.installed-dev
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) install --constraint constraints.txt --editable .
+$(VENV)/.installed: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
+	$(PIP) install --constraint $(CONSTRAINTS) --editable .
 	touch $@
 
-$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) install --constraint constraints.txt --editable ".[dev,dask]" $(BENCH_PACKAGES)
+$(VENV)/.installed-dev: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
+	$(PIP) install --constraint $(CONSTRAINTS) --editable ".[dev,dask]" $(BENCH_PACKAGES)
 ifeq ($(shell uname -s),Linux)
-	$(PIP) download --constraint constraints.txt --no-deps --dest "$(GPU_SOURCES)" $(GPU_WHEELS)
+	$(PIP) download --constraint $(CONSTRAINTS) --no-deps --dest "$(GPU_SOURCES)" $(GPU_WHEELS)
 endif
 	touch $(VENV)/.installed $@
