@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.cpu import chains, contours, lookups, pyramid
+from gpucontour.backends.cpu import chains, compiler, contours, lookups, pyramid
 from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling
 
 
@@ -62,7 +62,16 @@ class CpuBackend:
                 _tile(result, plane, index) for plane in (Plane.LUMA, Plane.SMOOTH, Plane.GRADIENT)
             )
             pyramid.gradients(luma, gaussian, smooth, gradient)
+        if compiler.notice.given and not lookups.partners.signatures:
+            self._compile_segment_loops()
         return result
+
+    def _compile_segment_loops(self) -> None:
+        """Not every preset uses these. The run that compiles the others does them too, so that no later run must."""
+        place, size, index = np.zeros(1, complex64), np.ones(1, float32), np.zeros(1, int32)
+        point = Contours(place, size, index, np.arange(2, dtype=int32), np.zeros(1, bool), index)
+        self.amplitudes(point, index + 1, index[None])
+        self.partners(place[None], size[None], index[None], 1, 0)
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
         room = int((pyramid.tiles[:, 1] * pyramid.tiles[:, 2]).max())
