@@ -25,7 +25,7 @@ FAMILIAR = 0.985
 
 
 class Rows(Protocol):
-    """A float32 matrix, in memory or not, that gives the rows at ascending indices."""
+    """A float32 matrix, in memory or not, that gives a copy of the rows at ascending indices."""
 
     def __getitem__(self, indices: np.ndarray, /) -> np.ndarray: ...
 
@@ -82,36 +82,33 @@ class _Grower:
         most = max(min(max(SAMPLE_PER_LABEL * len(labels), LEAST_SAMPLE), MOST_SAMPLE), 2 * len(labels))
         chosen = even_sample(2 * classes + is_own, plants, most, rng)
         split = split_sample(classes[chosen], plants[chosen], bool(self.named[own].any()), rng, is_own[chosen])
-        sample = xp.asarray(self.vectors[rows[chosen]])
-        mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
-        sample = sample - mean
 
-        blocks = xp.split(sample, np.cumsum(self.block_sizes)[:-1].tolist(), axis=1)
-        variances = np.array([float(xp.square(block).sum(dtype=np.float64)) for block in blocks]) / len(chosen)
-        weights = block_weights(backend, blocks, split)
-        # A block that is all but constant is not blown up to the size of the others.
-        scales = np.sqrt(weights / (variances + 1e-6 * variances.sum() + 1e-20))
-        scale = xp.asarray(np.repeat(scales, self.block_sizes).astype(np.float32))
+        sample = xp.asarray(self.vectors[rows[chosen]])
+        shift = xp.asarray(_own_less_borrowed(classes[chosen], is_own[chosen])) @ sample
+        mean = (sample.mean(axis=0, dtype=np.float64) + shift * float((~is_own[chosen]).mean())).astype(np.float32)
+        # Borrowed rows are moved to where the node's own pictures of the same species lie.
+        origins, kind = xp.stack([mean - shift, mean]), is_own.astype(np.int32)
+        sample -= origins[xp.asarray(kind[chosen])]
+        weights = block_weights(backend, xp.split(sample, np.cumsum(self.block_sizes)[:-1].tolist(), axis=1), split)
         # A few backgrounds or organs are told apart with fewer components than species are.
-        wanted = self.settings.components if level == SPECIES else self.settings.components // 2
-        count = max(min(wanted, len(chosen) - 1, len(mean)), 1)
-        principal = (backend.principal_axes(sample * scale, count) * scale).T if variances.any() else sample[:1].T
+        principal = self.principal_axes(sample, weights, self.settings.components // (1 if level == SPECIES else 2))
         selection = select(backend, sample @ principal, split)
         principal = xp.ascontiguousarray(principal[:, : selection.components])
 
+        def sums(at: slice) -> Sums:
+            centred = xp.asarray(self.vectors[rows[at]]) - origins[xp.asarray(kind[at])]
+            return Sums.of(xp, centred @ principal, classes[at], counts_as[at], len(labels))
+
         counts_as = picture_weights(plants)
-        chunks = (slice(start, start + CHUNK_ROWS) for start in range(0, len(rows), CHUNK_ROWS))
-        sums = (
-            Sums.of(
-                xp, (xp.asarray(self.vectors[rows[at]]) - mean) @ principal, classes[at], counts_as[at], len(labels)
-            )
-            for at in chunks
-        )
-        lda = fit_lda(xp, reduce(add, sums), selection.shrinkage)
+        chunks = (sums(slice(start, start + CHUNK_ROWS)) for start in range(0, len(rows), CHUNK_ROWS))
+        lda = fit_lda(xp, reduce(add, chunks), selection.shrinkage)
         axes, centres = (array * selection.sharpness**0.5 for array in lda.discriminant_space(xp))
         folded = principal @ axes
         limits = _limits(backend, sample, is_own[chosen], selection)
-        arrays = (folded, -(mean @ folded + lda.centre @ axes), centres, mean, limits)
+        axes, offset, centres, mean, limits = (
+            np.array(backend.to_host(part), np.float32, order="C")
+            for part in (folded, -(mean @ folded + lda.centre @ axes), centres, mean, limits)
+        )
         choices = Choices(
             block_weights=tuple(np.round(weights, 3).tolist()),
             components=selection.components,
@@ -121,10 +118,29 @@ class _Grower:
             by_plant=split.by_plant,
             accuracy=selection.accuracy,
         )
-        axes, offset, centres, mean, limits = (
-            np.array(backend.to_host(part), np.float32, order="C") for part in arrays
-        )
         return Node(route, level, labels, axes, offset, centres, mean, limits, choices)
+
+    def principal_axes(self, sample: Array, weights: np.ndarray, most: int) -> Array:
+        """(features, components) for a centred sample whose blocks are brought to variances of ``weights``."""
+        xp = self.backend.xp
+        by_feature = self.backend.to_host(xp.square(sample).sum(axis=0, dtype=np.float64)) / len(sample)
+        variances = np.add.reduceat(by_feature, np.cumsum([0, *self.block_sizes[:-1]]))
+        if not variances.any():
+            return sample[:1].T
+        # A block that is all but constant is not blown up to the size of the others.
+        scales = np.sqrt(weights / (variances + 1e-6 * variances.sum()))
+        scale = xp.asarray(np.repeat(scales, self.block_sizes).astype(np.float32))
+        count = max(min(most, len(sample) - 1, len(scale)), 1)
+        return (self.backend.principal_axes(sample * scale, count) * scale).T
+
+
+def _own_less_borrowed(classes: np.ndarray, is_own: np.ndarray) -> np.ndarray:
+    """Row weights that give the mean difference between own and borrowed rows, over the classes that have both."""
+    counts = np.zeros((classes.max() + 1, 2))
+    np.add.at(counts, (classes, is_own.astype(int)), 1)
+    shared = counts.all(axis=1)
+    weights = np.where(is_own, 1, -1) * shared[classes] / counts[classes, is_own.astype(int)]
+    return (weights / max(shared.sum(), 1)).astype(np.float32)
 
 
 def _limits(backend: Backend, sample: Array, is_own: np.ndarray, selection: Selection) -> Array:

@@ -47,7 +47,7 @@ class _CompileNotice(event.Listener):
     given = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.given and str(started.data["dispatcher"].py_func.__module__).startswith(__package__):
             self.given = True
             logging.getLogger("gpucontour").info("Compiling the CPU loops for this machine; later runs skip this.")
 
