@@ -20,6 +20,8 @@ EXECUTION = Execution("cpu", 1)
 # Soft routing, a single classifier, and hard routing.
 TRAINED_ON = {"default": KINDS, "fast": KINDS[:1], "paper": KINDS}
 PICTURES_EACH = 8
+# A label is stored only where it leads by this much, so that rounding cannot change it.
+CLEAR_LEAD = 0.15
 TABLES = ("vectors", "segments", "pairs", "outlines")
 MEASURED = ("pictures/sheet.jpg", "pictures/blank.png")
 
@@ -44,6 +46,11 @@ def _rounded(values):
     return [round(value, 5) for value in values.tolist()]
 
 
+def _is_clear(answer):
+    *_, second, first = sorted(answer["probabilities"].values())
+    return answer["label"] is None or first - second >= CLEAR_LEAD
+
+
 def _trained(preset):
     rows = [(name, *kind, seed) for name in SPECIES for kind in TRAINED_ON[preset] for seed in range(PICTURES_EACH)]
     species, backgrounds, organs, _ = zip(*rows, strict=True)
@@ -59,7 +66,8 @@ def write(folder):
     expected = {}
     for preset in PRESETS:
         save_model(_trained(preset), folder / f"{preset}.model")
-        expected[preset] = answers(folder / f"{preset}.model", list(pictures))
+        given = answers(folder / f"{preset}.model", list(pictures))
+        expected[preset] = {name: answer for name, answer in given.items() if _is_clear(answer)}
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n", encoding="utf-8")
     with chdir(folder):  # so that the tables hold relative paths
         for table in TABLES:
