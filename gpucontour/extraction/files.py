@@ -173,14 +173,20 @@ def _arrow_table(
         name: pa.array([spreadsheet_cell(text) if as_csv and text else text for text in own], pa.string()).take(picture)
         for name, own in zip(_TEXT_COLUMNS, texts, strict=True)
     }
-    return pa.table(columns | {name: pa.array(values).take(row) for name, values in job.columns(rows, dpi).items()})
+    return pa.table(columns | {name: values.take(row) for name, values in _numbers(job, rows, dpi, as_csv).items()})
+
+
+def _numbers(job: TableJob, rows: np.ndarray, dpi: float | None, as_csv: bool) -> dict[str, pa.Array]:
+    """Arrow would write truth values in lower case, which R reads from CSV as text."""
+    return {
+        name: pa.array(np.where(values, "TRUE", "FALSE") if as_csv and values.dtype == bool else values)
+        for name, values in job.columns(rows, dpi).items()
+    }
 
 
 def _writer(file: IO[bytes], job: TableJob, dpi: float | None, as_csv: bool) -> Any:
-    numbers = job.columns(np.empty((0, len(job.names)), np.float32), dpi)
-    types = dict.fromkeys(_TEXT_COLUMNS, pa.string()) | {
-        name: pa.from_numpy_dtype(values.dtype) for name, values in numbers.items()
-    }
+    numbers = _numbers(job, np.empty((0, len(job.names)), np.float32), dpi, as_csv)
+    types = dict.fromkeys(_TEXT_COLUMNS, pa.string()) | {name: values.type for name, values in numbers.items()}
     if as_csv:
         return csv.CSVWriter(file, pa.schema(types))
     about = {"format": TABLE_FORMAT, "version": __version__, "table": job.table, "dpi": dpi and float(dpi)}

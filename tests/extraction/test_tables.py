@@ -83,6 +83,7 @@ def test_no_picture_is_lost_and_csv_equals_parquet(table, manifest, tmp_path):
     assert frame.iloc[[0, -1], 4:].isna().all(axis=None)
     assert frame.iloc[1:-1].notna().all(axis=None)
     assert list(text) == list(frame)
+    assert ("FALSE" in (tmp_path / "t.csv").read_text(encoding="utf-8")) == (table == "outlines")
     assert all(name.isidentifier() and name[0].isalpha() for name in frame)
     np.testing.assert_allclose(text.iloc[1:-1, 4:].to_numpy(float), frame.iloc[1:-1, 4:].to_numpy(float), rtol=1e-6)
     about = json.loads(parquet.read_metadata(tmp_path / "t.parquet").metadata[b"gpucontour"])
