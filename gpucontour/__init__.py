@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from gpucontour.batches.records import Execution as Execution
     from gpucontour.errors import GpuContourError as GpuContourError
     from gpucontour.errors import PictureWarning as PictureWarning
+    from gpucontour.errors import UnreadablePictureError as UnreadablePictureError
     from gpucontour.estimators.classifier import PlantClassifier as PlantClassifier
     from gpucontour.estimators.features import ContourFeatures as ContourFeatures
     from gpucontour.estimators.tree import LdaTree as LdaTree
@@ -30,23 +31,24 @@ __version__ = "0.1.0"
 _HOMES = {
     "ContourFeatures": "estimators.features",
     "Execution": "batches.records",
+    "GpuContourError": "errors",
     "LdaTree": "estimators.tree",
     "PictureWarning": "errors",
     "PlantClassifier": "estimators.classifier",
+    "UnreadablePictureError": "errors",
+    "contact_sheet": "report.sheet",
     "describe": "extraction.in_memory",
+    "explain": "explaining.explanation",
+    "explanation_figure": "report.explanation",
     "extract": "extraction.files",
     "inspect_data": "inspection",
     "inspect_model": "inspection",
-    "measure_leaves": "extraction.in_memory",
-    "GpuContourError": "errors",
-    "explain": "explaining.explanation",
-    "similar": "explaining.similarity",
-    "show": "report.stages",
-    "explanation_figure": "report.explanation",
-    "contact_sheet": "report.sheet",
-    "save_figure": "report.plate",
-    "write_report": "report.page",
     "load_model": "model_file",
+    "measure_leaves": "extraction.in_memory",
+    "save_figure": "report.plate",
+    "show": "report.stages",
+    "similar": "explaining.similarity",
+    "write_report": "report.page",
 }
 __all__ = [*_HOMES]
 

@@ -10,13 +10,13 @@ from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import Batch, Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.calibration import softmax
-from gpucontour.classify.tree import BACKGROUND, ORGAN, Tree
+from gpucontour.classify.tree import Tree
 from gpucontour.data.marks import picture_mark
 from gpucontour.data.pictures import Picture, PictureSource
 from gpucontour.descriptors.steps import describe_batch
 from gpucontour.encode.encoder import Encoder
-from gpucontour.errors import DataError
 from gpucontour.model import Model
+from gpucontour.routes import known_routes
 from gpucontour.settings import Settings
 
 OK, UNFAMILIAR, NO_CONTOURS, UNREADABLE = STATUSES = ("ok", "unfamiliar", "no-contours", "unreadable")
@@ -79,11 +79,7 @@ def stream_predictions(
     organs: Sequence[str | None] | None = None,
 ) -> Iterator[Predictions]:
     """Predictions for consecutive runs of the sources. Routes come from the pixels, unless they are given."""
-    given = {level: values for level, values in ((BACKGROUND, backgrounds), (ORGAN, organs)) if values is not None}
-    for level, values in given.items():
-        if len(values) != len(sources):
-            raise DataError(f"there are {len(sources)} pictures but {len(values)} {level}s")
-        model.tree.check_given(level, values)
+    given = known_routes(model.tree, len(sources), backgrounds, organs)
     batches = run_batches(_ProjectionJob(model.settings, model.encoder, model.tree), sources, execution)
     return (_decided(model.tree, batch, given) for batch in batches)
 

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from gpucontour.classify.tree import BACKGROUND, ORGAN, Tree
 from gpucontour.data.samples import LEAF, NATURAL, SHEET, Sample, normal_background, normal_organ
 from gpucontour.data.survey import name_some
+from gpucontour.errors import DataError
+
+Names = Sequence[str | None]
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,6 @@ class Routes:
         """The ``backgrounds`` and ``organs`` arguments of ``predict``."""
         organ = self.organ and normal_organ(self.organ)
         background = self.background and normal_background(self.background)
-        if not background and organ and organ != LEAF and tree.routes(ORGAN) and tree.routes(BACKGROUND):
-            background = NATURAL  # Only that branch asks for the organ.
         log = logging.getLogger("gpucontour")
         given: dict[str, list[str | None]] = {}
         for level, value in ((BACKGROUND, background), (ORGAN, organ)):
@@ -37,3 +38,19 @@ class Routes:
                     log.warning(f"The model knows no {level} {name_some(unknown)}; there the pixels decide.")
                 given[f"{level}s"] = [name if name in known else None for name in own]
         return given
+
+
+def known_routes(
+    tree: Tree, count: int, backgrounds: Names | None = None, organs: Names | None = None
+) -> dict[str, Names]:
+    """What is given for ``count`` pictures, checked and completed for ``Tree.decide``."""
+    given = {level: names for level, names in ((BACKGROUND, backgrounds), (ORGAN, organs)) if names is not None}
+    for level, names in given.items():
+        if len(names) != count:
+            raise DataError(f"there are {count} pictures but {len(names)} {level}s")
+        tree.check_given(level, names)
+    if organs is not None and tree.routes(ORGAN) and NATURAL in tree.routes(BACKGROUND):
+        # Only the natural branch asks for the organ, so any but a leaf would count for nothing on the other.
+        pairs = zip(given.get(BACKGROUND, [None] * count), organs, strict=True)
+        given[BACKGROUND] = [own or (None if organ in (None, LEAF) else NATURAL) for own, organ in pairs]
+    return given

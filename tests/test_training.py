@@ -11,6 +11,7 @@ from gpucontour.batches.records import Execution
 from gpucontour.classify.fitting import Labels
 from gpucontour.data.synthetic import draw_leaf
 from gpucontour.errors import DataError, SettingsError
+from gpucontour.explaining.similarity import similar
 from gpucontour.prediction import Predictions, by_plant, predict
 from gpucontour.settings import settings_for
 from gpucontour.training import store, train
@@ -134,6 +135,14 @@ def test_routes_may_be_given_for_each_picture():
         chances(model, organs=["stem"] * 3)
     with pytest.raises(DataError, match="3 pictures but 1 organs"):
         chances(model, organs=["leaf"])
+
+
+def test_an_organ_that_is_no_leaf_means_a_natural_background_in_every_interface():
+    routes = {"backgrounds": ["sheet"] * 6 + ["natural"] * 12, "organs": ["leaf"] * 12 + ["flower"] * 6}
+    model = train(PICTURES, Labels(LABELS, **routes), SETTINGS, ONE_CORE).model
+    assert chances(model, [NEW[0]] * 3, organs=[None, "leaf", "flower"]).argmax(axis=1).tolist() == [0, 0, 2]
+    verdict = similar(model, NEW[0], organ="Flower", execution=ONE_CORE).verdict
+    assert verdict.node.route == {"background": "natural", "organ": "flower"}
 
 
 def test_a_plants_answer_is_the_geometric_mean_of_its_ranked_pictures():

@@ -111,8 +111,9 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
     def identify_plants(
         self, X: Any, plants: Any, backgrounds: Values = None, organs: Values = None
     ) -> dict[Any, Identification]:
-        """One answer for each plant, from all of its pictures, in order of appearance."""
-        sources, plants = pictures_of(X), [*on_host(plants)]
+        """One answer for each plant, from all of its pictures, in order of appearance. One name stands for all."""
+        sources = pictures_of(X)
+        plants = [plants] * len(sources) if isinstance(plants, str) else [*on_host(plants)]
         if None in texts(plants, len(sources), "plants"):
             raise DataError("every picture needs a plant")
         answers = by_plant([self._predictions(sources, backgrounds, organs)[1]], plants)

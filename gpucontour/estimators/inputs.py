@@ -26,6 +26,8 @@ def pictures_of(X: Any) -> list[PictureSource]:
     if array_module(values) is not None and values.ndim > 1:
         if values.dtype.kind in "OUT" and values.shape[1:] == (1,):
             return list(values[:, 0])
+        if values.dtype.kind in "OUT":
+            raise DataError(f"X is a table of shape {values.shape}; give only the column that holds the pictures")
         if values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4):
             raise DataError(f"X has shape {values.shape}, which is no stack of pictures; put one picture in a list")
     return list(values)
@@ -42,7 +44,7 @@ def texts(values: Values, count: int, what: str, spelling: Callable[[str], str] 
     if len(listed) != count:
         raise DataError(f"X has {count} rows but there are {len(listed)} {what}")
     names = ("" if value is None else str(value) for value in listed)
-    return [None if name in ("", "nan", "<NA>") else spelling(name) for name in names]
+    return [None if name in ("", "nan", "<NA>", "NaT") else spelling(name) for name in names]
 
 
 def routes_of(count: int, backgrounds: Values, organs: Values) -> tuple[list[str | None], list[str | None]]:
@@ -52,10 +54,8 @@ def routes_of(count: int, backgrounds: Values, organs: Values) -> tuple[list[str
 def labels_from(count: int, y: Any, plants: Values, backgrounds: Values, organs: Values) -> tuple[np.ndarray, Labels]:
     """The sorted classes as they were given, and the labels as text."""
     y = column_or_1d(on_host(y), warn=True)
-    if len(y) != count:
-        raise DataError(f"X has {count} rows but there are {len(y)} labels")
-    if missing := sum(label is None or (isinstance(label, float) and np.isnan(label)) for label in y.tolist()):
-        raise DataError(f"y lacks {missing} labels: they are None or NaN")
+    if missing := sum(not name for name in texts(y, count, "labels")):
+        raise DataError(f"y lacks {missing} labels: they are None, NaN or empty")
     check_classification_targets(y)
     species, names = [normal_name(str(label)) for label in y], texts(plants, count, "plants")
     # Collections often number the plants of each species from 1.

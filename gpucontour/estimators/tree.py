@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpucontour.backends.switch import get_backend
 from gpucontour.classify.fitting import fit_tree
-from gpucontour.classify.tree import BACKGROUND, ORGAN, Decisions
+from gpucontour.classify.tree import Decisions
 from gpucontour.errors import DataError, SettingsError
 from gpucontour.estimators.inputs import Values, in_order_of, labels_from, on_host, routes_of
+from gpucontour.routes import known_routes
 from gpucontour.settings import Settings, settings_for
 
 
@@ -84,11 +85,7 @@ class LdaTree(ClassifierMixin, BaseEstimator):
     def _decisions(self, X: Any, backgrounds: Values, organs: Values) -> Decisions:
         check_is_fitted(self, "tree_")
         X = validate_data(self, on_host(X), reset=False, dtype=np.float64)
-        given: dict[str, Sequence[str | None]] = dict(
-            zip((BACKGROUND, ORGAN), routes_of(len(X), backgrounds, organs), strict=True)
-        )
-        for level, values in given.items():
-            self.tree_.check_given(level, values)
+        given = known_routes(self.tree_, len(X), *routes_of(len(X), backgrounds, organs))
         return self.tree_.decide(self.tree_.project(np, X), given)
 
 

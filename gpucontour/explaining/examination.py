@@ -2,20 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
-from gpucontour.classify.tree import BACKGROUND, ORGAN, Node
+from gpucontour.classify.tree import Node
 from gpucontour.data.pictures import PictureSource, is_file, read_picture
+from gpucontour.data.samples import Sample
 from gpucontour.descriptors.geometry import walk
 from gpucontour.descriptors.records import Pairs, Stretches
 from gpucontour.descriptors.steps import Described, describe_batch
 from gpucontour.errors import DataError
 from gpucontour.extraction.descriptors import contour_places
 from gpucontour.model import Model
+from gpucontour.routes import Routes, known_routes
 from gpucontour.settings import Settings
 
 # The places at which a stretch of contour is traced.
@@ -90,9 +93,7 @@ def examine(
 def judge(model: Model, examination: Examination, background: str | None, organ: str | None) -> Verdict:
     """The answer that ``predict`` gives. The route comes from the pixels, unless a background or organ is given."""
     tree, xp = model.tree, examination.described.canvas.backend.xp
-    given: dict[str, Sequence[str | None]] = {BACKGROUND: [background], ORGAN: [organ]}
-    for level, values in given.items():
-        tree.check_given(level, values)
+    given = known_routes(tree, 1, **Routes(background, organ).given(tree, [Sample(Path(examination.view.name))]))
     projected = examination.host(tree.project(xp, model.encoder.encode(xp, examination.described.tables)))
     decisions = tree.decide(projected, given)
     chances, index = decisions.probabilities[0], int(decisions.node[0])

@@ -13,7 +13,7 @@ from gpucontour.descriptors.space import HALF_WINDOWS, Shape
 from gpucontour.explaining.stages import PAIR_TYPES, Stages, trace_stages
 from gpucontour.report.palette import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
 from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, cropped, draw_lines, faded, panel_size, smoothed
-from gpucontour.settings import PRESETS, Settings
+from gpucontour.settings import Settings, settings_for
 
 # More pairs than this of one type would hide each other.
 PAIRS_OF_EACH_TYPE = 4
@@ -36,12 +36,16 @@ _TITLE, _LEGEND = 0.35, 0.35
 
 def show(
     image: PictureSource,
-    settings: Settings = PRESETS["default"],
+    settings: Settings | str = "default",
     *,
     contour: int = 1,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Figure:
-    """The steps of a picture's description. ``contour`` picks the one whose space is drawn; the longest is 1."""
+    """The steps of a picture's description under ``settings`` or a preset.
+
+    ``contour`` picks the one whose space is drawn; the longest is 1.
+    """
+    settings = settings_for(settings) if isinstance(settings, str) else settings
     stages = trace_stages(image, settings, contour, execution)
     size = panel_size(stages.view, 4, 3.4)
     row = _TITLE + size.imag + _LEGEND

@@ -26,7 +26,9 @@ def choose_specimens(sources: Sequence[PictureSource], labels: Labels, vectors: 
     chosen = np.flatnonzero(turn_in_group(classes, turn_in_group(plants, plants)) < each)
     projected = np.concatenate([tree.project(np, vectors[part]) for part in np.array_split(chosen, 8)])
     routes = {BACKGROUND: labels.backgrounds, ORGAN: labels.organs}
-    given = {level: [own[at] for at in chosen.tolist()] for level, own in routes.items() if own}
+    given: dict[str, Sequence[str | None]] = {
+        level: [own[at] for at in chosen.tolist()] for level, own in routes.items() if own
+    }
     node = tree.decide(projected, given).node
     paths = relative_paths(sources, labels.species, chosen.tolist())
     return Specimens(paths, classes[chosen].astype(np.int32), projected.astype(np.float16), node.astype(np.int32))

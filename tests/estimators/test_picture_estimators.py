@@ -115,7 +115,10 @@ def test_one_picture_must_be_put_in_a_list(single, classifier):
         classifier.predict(single)
 
 
-@pytest.mark.parametrize(("y", "message"), [(Y[1:], "11 labels"), ([None, *"ab" * 5, "a"], "lacks 1 labels")])
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [(Y[1:], "11 labels"), *(([gap, *"ab" * 5, "a"], "lacks 1 labels") for gap in (None, np.nan, pd.NA, ""))],
+)
 def test_missing_labels_are_refused(y, message):
     with pytest.raises(DataError, match=message):
         PlantClassifier(**QUICK).fit(X, y)
