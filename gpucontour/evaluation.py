@@ -158,7 +158,10 @@ def level_accuracies(tree: Tree, samples: Sequence[Sample], predictions: Predict
 
 def _overlap_notes(model: Model, samples: Sequence[Sample], predictions: Predictions) -> list[str]:
     pictures = np.isin(predictions.marks[predictions.status != UNREADABLE], model.picture_marks).sum()
-    marks = {plant_mark(str(sample.label), sample.plant) for sample in samples if sample.plant is not None}
-    plants = len(marks & set(model.plant_marks.tolist()))
-    overlaps = {"test picture(s) were also in training": pictures, "test plant(s) are named as in training": plants}
-    return [f"{count} {what}, so the figures are optimistic" for what, count in overlaps.items() if count]
+    named = {(str(sample.label), sample.plant) for sample in samples if sample.plant is not None}
+    plants = np.isin(np.array([plant_mark(*names) for names in named], np.uint64), model.plant_marks).sum()
+    overlaps = {
+        "test picture(s) were also in training, so the figures are optimistic": pictures,
+        "test plant(s) are named as in training; if they are the same plants, the figures are optimistic": plants,
+    }
+    return [f"{count} {what}" for what, count in overlaps.items() if count]

@@ -82,6 +82,10 @@ def _target(path: Path) -> Path:
         raise OutputError(f"cannot write {path}: it is not an ordinary file")
     if target.exists() and not os.access(target, os.W_OK):
         raise OutputError(f"cannot write {path}: it is read-only")
+    # As with /dev/stdout >> log: replacing that file would lose all that it holds.
+    with suppress(OSError):
+        if any(os.path.samestat(target.stat(), os.fstat(stream)) for stream in (1, 2)):
+            raise OutputError(f"cannot write {path}: standard output or standard error goes there")
     return target
 
 

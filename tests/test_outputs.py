@@ -80,6 +80,14 @@ def test_a_killed_runs_file_is_removed_but_not_a_living_ones(tmp_path, old):
 
 
 @posix_only
+def test_the_file_behind_standard_output_is_not_replaced(old):
+    code = "import pathlib, gpucontour.outputs as outputs; outputs.check_destination(pathlib.Path('/dev/stdout'))"
+    with old.open("a") as log:
+        ended = subprocess.run([sys.executable, "-c", code], stdout=log, stderr=subprocess.PIPE, check=False)
+    assert b"standard output or standard error goes there" in ended.stderr
+
+
+@posix_only
 def test_permissions_and_links_are_kept(tmp_path, old):
     usual = old.stat().st_mode
     old.chmod(0o600)

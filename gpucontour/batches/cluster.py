@@ -11,7 +11,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-from gpucontour.backends.switch import backend_name
+from gpucontour.backends.switch import get_backend
 from gpucontour.batches.local import SPAN_PICTURES, local_engine
 from gpucontour.batches.records import Batch, Engine, Execution
 from gpucontour.batches.tasks import Source, Task, Work, as_given
@@ -121,8 +121,12 @@ def _can_read(source: Source) -> bool:
 
 def _run(work: Work, task: Task, execution: Execution) -> tuple[list[Batch], dict[int, str]]:
     """On a worker: the task's batches, and by index the files that cannot be opened from here."""
+    try:
+        backend = get_backend(execution.backend)
+    except BackendError as error:
+        raise BackendError(f"on a Dask worker, {error}") from None
     # Dask spreads tasks over a machine's cores, but one GPU needs them all to decode.
-    if backend_name(execution.backend) == "cpu":
+    if backend.name == "cpu":
         execution = replace(execution, jobs=1)
     with local_engine(work, task.sources, execution) as engine:
         batches = [batch.moved(task.start) for batch in engine.run([range(len(task.sources))])]

@@ -8,7 +8,6 @@ from gpucontour.cli import options
 from gpucontour.cli.accuracies import present
 from gpucontour.cli.console import say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
-from gpucontour.outputs import check_destination
 
 
 def crossval(
@@ -39,7 +38,7 @@ def crossval(
     settings = options.settings_from(preset, assignments)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth)
     if report:
-        check_destination(report, options.files_read(dataset, *data, truth))
+        options.check_output(report, dataset, *data, truth)
     say_notes(dataset.notes)
     routes = Routes(background, organ, use_metadata)
     execution = options.execution_from(backend, jobs, max_pixels, decoder)

@@ -4,7 +4,6 @@ from gpucontour.cli import options
 from gpucontour.cli.accuracies import present
 from gpucontour.cli.console import say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
-from gpucontour.outputs import check_destination
 
 
 def evaluate(
@@ -31,7 +30,7 @@ def evaluate(
     model = load_model(model_file)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth, min_classes=1)
     if report:
-        check_destination(report, options.files_read(dataset, model_file, *data, truth))
+        options.check_output(report, dataset, model_file, *data, truth)
     say_notes(dataset.notes)
     given = Routes(background, organ, use_metadata).given(model.tree, dataset.samples)
     execution = options.execution_from(backend, jobs, max_pixels, decoder)

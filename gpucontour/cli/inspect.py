@@ -13,7 +13,6 @@ from gpucontour.cli.accuracies import print_nodes
 from gpucontour.cli.console import print_line, print_table, say, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
 from gpucontour.errors import SettingsError
-from gpucontour.outputs import check_destination
 
 if TYPE_CHECKING:
     from gpucontour.inspection import DataReport, ModelReport
@@ -46,7 +45,7 @@ def inspect(
 
     report = inspect_data(*paths, plant_from=plant_from, truth=truth)
     if manifest:
-        check_destination(manifest, options.files_read(report.dataset, *paths, truth))
+        options.check_output(manifest, report.dataset, *paths, truth)
         write_manifest(manifest, report.dataset.samples)
         say(f"Wrote {manifest}.")
     say_notes(report.dataset.notes)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gpucontour.cli.console import progress_bar
-from gpucontour.errors import SettingsError
+from gpucontour.errors import OutputError, SettingsError
+from gpucontour.outputs import check_destination
 from gpucontour.process_wide import thread_environment
 
 if TYPE_CHECKING:
@@ -115,8 +116,18 @@ def assignment(name: str, value: object) -> str:
     return f"{name}={','.join(value) if isinstance(value, tuple) else str(value).lower()}"
 
 
-def files_read(dataset: "Dataset", *named: Path | None) -> Iterator[Path]:
-    """For ``check_destination``: the pictures, the paths on the command line, and the XML that goes with either."""
+def check_output(output: Path, dataset: "Dataset", *named: Path | None) -> None:
+    """For a result that is no picture. It may replace no input and no picture, as ``--output *.jpg`` would."""
+    from gpucontour.data.filetypes import UNSUPPORTED_SUFFIXES
+    from gpucontour.data.folders import is_picture
+
+    check_destination(output, _files_read(dataset, *named))
+    if output.exists() and (is_picture(output) or output.suffix.lower() in UNSUPPORTED_SUFFIXES):
+        raise OutputError(f"cannot write {output}: that would overwrite a picture")
+
+
+def _files_read(dataset: "Dataset", *named: Path | None) -> Iterator[Path]:
+    """The pictures, the paths on the command line, and the XML that goes with either."""
     for sample in dataset.samples:
         yield sample.path
         yield from (sample.path.parent / f"{sample.path.stem}{suffix}" for suffix in (".xml", ".XML"))

@@ -16,7 +16,7 @@ from gpucontour.cli.console import print_line, say, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
 from gpucontour.cli.rankings import Format, Ranking, lines
 from gpucontour.errors import SettingsError
-from gpucontour.outputs import check_destination, replacing
+from gpucontour.outputs import replacing
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from gpucontour.prediction import Predictions
 
 _FORMAT_OF_SUFFIX = {".csv": Format.csv, ".json": Format.json}
+_NOT_TEXT = (".parquet", ".xlsx", ".xls", ".ods")
 
 
 class Unit(StrEnum):
@@ -62,13 +63,16 @@ def predict(
     from gpucontour.prediction import stream_predictions
     from gpucontour.routes import Routes
 
+    output = None if output == Path("-") else output
+    if output and output.suffix.lower() in _NOT_TEXT:
+        raise SettingsError(f"predict writes text, not {output.suffix}; end the output's name in .csv, .json or .txt")
     model = load_model(model_file)
     dataset = read_inputs(inputs, metadata=use_metadata or by == Unit.plant, plant_from=plant_from)
     samples, classes = dataset.samples, model.classes
     form = form or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", Format.table)
     top = top or (len(classes) if form == Format.imageclef else 1)
     if output:
-        check_destination(output, options.files_read(dataset, model_file, *inputs))
+        options.check_output(output, dataset, model_file, *inputs)
     if by == Unit.plant and not any(sample.plant for sample in samples):
         raise SettingsError("--by plant needs plants: give --plant-from, a manifest's plant column or ImageCLEF XML")
     if form == Format.imageclef:

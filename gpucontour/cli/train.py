@@ -10,7 +10,6 @@ from gpucontour.cli import options
 from gpucontour.cli.accuracies import print_nodes
 from gpucontour.cli.console import print_line, say, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
-from gpucontour.outputs import check_destination
 
 if TYPE_CHECKING:
     from gpucontour.data.samples import Sample
@@ -38,7 +37,7 @@ def train(
 
     settings = options.settings_from(preset, assignments)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth)
-    check_destination(model, options.files_read(dataset, *data, truth))
+    options.check_output(model, dataset, *data, truth)
     say_notes(dataset.notes)
     paths, labels = [sample.path for sample in dataset.samples], training.labels_of(dataset.samples)
     with resumable(model) as workspace:

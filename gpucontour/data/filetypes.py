@@ -8,6 +8,19 @@ PICTURE_SUFFIXES = frozenset(
 )
 # These start like a TIFF, but their first page is a thumbnail.
 CAMERA_RAW_SUFFIXES = frozenset({".arw", ".cr2", ".dng", ".iiq", ".nef", ".nrw", ".pef", ".srw", ".3fr"})
+# Pictures that no decoder here reads. A user should hear that they were left out.
+UNSUPPORTED_SUFFIXES = CAMERA_RAW_SUFFIXES | {
+    ".cr3",
+    ".orf",
+    ".raf",
+    ".rw2",
+    ".avif",
+    ".jp2",
+    ".j2k",
+    ".jpx",
+    ".jxl",
+    ".psd",
+}
 
 SIGNATURE_BYTES = 32
 _SIGNATURES = re.compile(

@@ -7,7 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpucontour.data.filetypes import CAMERA_RAW_SUFFIXES, PICTURE_SUFFIXES, SIGNATURE_BYTES, picture_format
+from gpucontour.data.filetypes import (
+    CAMERA_RAW_SUFFIXES,
+    PICTURE_SUFFIXES,
+    SIGNATURE_BYTES,
+    UNSUPPORTED_SUFFIXES,
+    picture_format,
+)
 from gpucontour.data.samples import Dataset, Sample, Skipped, normal_name
 from gpucontour.errors import DataError, SettingsError
 
@@ -19,7 +25,7 @@ _SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validat
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """Everything under `root`. `notes` name the folders that could not be entered."""
+    """Everything under `root`. `notes` name what may hold pictures but could not be read."""
 
     root: Path
     pictures: tuple[Path, ...]
@@ -66,7 +72,20 @@ def list_folder(root: Path) -> Listing:
                 skipped.append(Skipped(path, "not a picture in a supported format"))
 
     visit(root, frozenset())
-    return Listing(root, tuple(pictures), tuple(skipped), tuple(notes))
+    return Listing(root, tuple(pictures), tuple(skipped), (*notes, *_unsupported_notes(pictures, skipped)))
+
+
+def _unsupported_notes(pictures: list[Path], skipped: list[Skipped]) -> list[str]:
+    """A raw file beside the camera's JPEG of the same name is no loss."""
+    others = [file.path for file in skipped if file.path.suffix.lower() in UNSUPPORTED_SUFFIXES]
+    twins = {path.with_suffix("") for path in pictures} if others else set()
+    lost = [path for path in others if path.with_suffix("") not in twins and not path.name.startswith(".")]
+    return [f"{len(lost)} picture(s) in unsupported formats were left out, such as {lost[0]}"] if lost else []
+
+
+def no_pictures(listing: Listing) -> str:
+    """The start of a message about a folder without pictures, with the likely cause."""
+    return f"{listing.root} holds no pictures" + (f" ({listing.notes[-1]})" if listing.notes else "")
 
 
 def is_picture(path: Path) -> bool:
@@ -126,8 +145,8 @@ def read_class_folders(listing: Listing, plant_from: str | None) -> Dataset:
         else:
             folders.add(parts[0])
     if not folders:
-        found = "pictures but no class folders" if loose else "no pictures"
-        raise DataError(f"{listing.root} holds {found}; {EXPECTED_LAYOUT}, or a CSV manifest")
+        found = f"{listing.root} holds pictures but no class folders" if loose else no_pictures(listing)
+        raise DataError(f"{found}; {EXPECTED_LAYOUT}, or a CSV manifest")
     refuse_splits(listing.root, folders)
 
     for path in listing.pictures:

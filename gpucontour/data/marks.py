@@ -20,5 +20,8 @@ def picture_mark(picture: Picture) -> int:
 
 
 def plant_mark(label: str, plant: str) -> int:
-    """With the species, because collections often number the plants of each from 1."""
-    return _mark(ascii((label, plant)).encode())
+    """With the species, because collections often number the plants of each from 1.
+
+    What precedes a slash is left out: it is a folder, which depends on how the data were named on the command line.
+    """
+    return _mark(ascii((label, plant.rpartition("/")[2])).encode())

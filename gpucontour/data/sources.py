@@ -8,7 +8,15 @@ from itertools import chain
 from pathlib import Path
 
 from gpucontour.data import imageclef
-from gpucontour.data.folders import EXPECTED_LAYOUT, Listing, find_plant, is_picture, list_folder, read_class_folders
+from gpucontour.data.folders import (
+    EXPECTED_LAYOUT,
+    Listing,
+    find_plant,
+    is_picture,
+    list_folder,
+    no_pictures,
+    read_class_folders,
+)
 from gpucontour.data.manifest import MANIFEST_SUFFIXES, read_manifest
 from gpucontour.data.samples import Dataset, Sample, normal_name
 from gpucontour.data.survey import name_some
@@ -71,7 +79,7 @@ def _read_input(path: Path, metadata: bool, plant_from: str | None) -> Dataset:
     if _is_folder(path):
         listing = list_folder(path)
         if not listing.pictures:
-            raise DataError(f"{path} holds no pictures")
+            raise DataError(no_pictures(listing))
         if _has_annotations(listing, metadata):
             return _with_plants(imageclef.read_unlabelled(listing, metadata), path, plant_from)
         labels = (normal_name(parts[0]) if len(parts) > 1 else None for parts in map(listing.parts, listing.pictures))

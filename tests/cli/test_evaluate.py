@@ -108,7 +108,7 @@ def test_plants_that_were_in_training_are_noticed(figures, official):
     notes = figures("evaluate", official / "m", official / "Train")["notes"]
     assert [note.split(",")[0] for note in notes] == [
         "12 test picture(s) were also in training",
-        "6 test plant(s) are named as in training",
+        "6 test plant(s) are named as in training; if they are the same plants",
     ]
 
 
@@ -157,3 +157,14 @@ def test_the_full_tree_on_real_pictures(run, figures, real_data, tmp_path):
     assert [level["pictures"] for level in levels.values()] == [30, 24, 6, 6, 6, 6, 6]
     assert levels["background",]["accuracy"] >= 0.9 and levels["organ", "natural"]["accuracy"] >= 0.7
     assert result["top1"]["value"] >= 0.6
+
+
+def test_training_plants_are_known_however_the_data_were_named(run, figures, copy_leaves, tmp_path):
+    for year, split in (("2020", "train"), ("2021", "test")):
+        for species in ("five-pointed", "narrow-smooth"):
+            copy_leaves(species, tmp_path / year / species / "tree", 1, split)
+    model = tmp_path / "both.model"
+    run("train", tmp_path / "2020", tmp_path / "2021", "--model", model, "--preset", "paper", "--plant-from", "folder")
+    notes = figures("evaluate", model, tmp_path / "2021", "--plant-from", "folder")["notes"]
+    assert any(note.startswith("2 test plant(s) are named as in training") for note in notes)
+    assert "only one picture" not in run("evaluate", model, tmp_path / "2021").stderr

@@ -87,3 +87,27 @@ def test_running_out_of_memory_gets_one_line(refused, models, small, monkeypatch
 
     monkeypatch.setattr("gpucontour.model_file.load_model", exhausted)
     assert "out of memory" in refused("predict", "model", small)
+
+
+def test_no_picture_is_taken_for_the_output(refused, models, small):
+    first, *others = sorted(small.glob("*/*"))
+    content = first.read_bytes()
+    assert "overwrite a picture" in refused("predict", models["fast"], "--output", first, *others)
+    assert "overwrite a picture" in refused("train", small, "--model", first.rename(small.parent / "leaf.jpg"))
+    assert (small.parent / "leaf.jpg").read_bytes() == content
+
+
+def test_an_outputs_name_does_not_mislead(run, refused, models, small, monkeypatch):
+    monkeypatch.chdir(small.parent)
+    assert "five-pointed" in run("predict", models["fast"], small, "--output", "-").stdout
+    assert "writes text" in refused("predict", models["fast"], small, "--output", "answers.xlsx", code=2)
+    assert list(small.parent.iterdir()) == [small]
+
+
+def test_pictures_in_unsupported_formats_are_noted(run, refused, models, small):
+    next(small.glob("*/*")).with_suffix(".NEF").touch()
+    assert "unsupported" not in run("predict", models["fast"], small).stderr
+    (small / "herbarium").mkdir()
+    (small / "herbarium" / "sheet.jp2").touch()
+    assert "1 picture(s) in unsupported formats" in run("predict", models["fast"], small).stderr
+    assert "sheet.jp2" in refused("predict", models["fast"], small / "herbarium")

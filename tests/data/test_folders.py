@@ -31,7 +31,8 @@ def test_clutter_is_neither_class_nor_sample(tmp_path):
     make(tmp_path, "notes/a.txt", "a/1.xml", "labels.csv", data=b"<annotation/>")
     dataset = read_dataset([tmp_path])
     assert [path.name for path in column(dataset, "path")] == ["1.JPG", "2.png", "no-suffix", "scan.dat"]
-    assert (column(dataset, "label"), dataset.layout, dataset.notes) == (["a", "a", "b", "b"], "folders", ())
+    assert (column(dataset, "label"), dataset.layout) == (["a", "a", "b", "b"], "folders")
+    assert dataset.notes == (f"1 picture(s) in unsupported formats were left out, such as {tmp_path / 'b/1.NEF'}",)
     assert len(dataset.skipped) == 10
 
 

@@ -19,6 +19,7 @@ from hypothesis.extra import numpy as arrays
 from PIL import Image, ImageFile, ImageOps
 
 from gpucontour.data import pixels as pixels_module
+from gpucontour.data.decoders import decode_file
 from gpucontour.data.pictures import pixel_count, read_picture
 from gpucontour.data.synthetic import draw_leaf
 from gpucontour.errors import UnreadablePictureError
@@ -376,3 +377,13 @@ def test_a_plain_jpeg_needs_no_heavy_import(path):
     code = "import sys, gpucontour.data.pictures as p; p.read_picture(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=True).stdout
     assert not {"pillow_heif", "tifffile", "imagecodecs"} & set(modules.split())
+
+
+def test_heif_is_decoded_on_one_thread_and_the_hosts_choice_is_kept(monkeypatch):
+    monkeypatch.setattr(pillow_heif.options, "DECODE_THREADS", 7)
+    seen, open_heif = [], pillow_heif.open_heif
+    monkeypatch.setattr(
+        pillow_heif, "open_heif", lambda file: seen.append(pillow_heif.options.DECODE_THREADS) or open_heif(file)
+    )
+    decode_file(io.BytesIO(encoded(RGB, "HEIF")), None, RGB.size)
+    assert (seen, pillow_heif.options.DECODE_THREADS) == ([1], 7)
