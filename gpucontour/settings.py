@@ -126,10 +126,12 @@ PRESETS = {
     "fast": Settings(
         decode_size=256,
         plant_size=192,
-        scene_size=128,
+        scene_size=160,
         points=256,
         outline_points=256,
+        levels=1,
         blocks=(
+            "outline:margin",
             "outline:margin+lobes",
             "outline:margin+place",
             "edges:shape+place+profile",

@@ -138,7 +138,7 @@ def _own_less_borrowed(classes: np.ndarray, is_own: np.ndarray) -> np.ndarray:
     """Row weights that give the mean difference between own and borrowed rows, over the classes that have both."""
     counts = np.zeros((classes.max() + 1, 2))
     np.add.at(counts, (classes, is_own.astype(int)), 1)
-    shared = counts.all(axis=1)
+    shared = counts.min(axis=1) > 0
     weights = np.where(is_own, 1, -1) * shared[classes] / counts[classes, is_own.astype(int)]
     return (weights / max(shared.sum(), 1)).astype(np.float32)
 
