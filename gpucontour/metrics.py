@@ -106,12 +106,7 @@ def top_k_accuracy(ranks: np.ndarray, k: int = 1) -> float:
 
 
 def calibration(confidence: np.ndarray, correct: np.ndarray, bins: int = 10) -> Calibration:
-    """Expected calibration error, over bins of equal width, of the first answers' probabilities (pictures,).
-
-    A picture whose confidence is NaN has no answer to calibrate and is left out.
-    """
-    answered = ~np.isnan(confidence)
-    confidence, correct = confidence[answered], correct[answered]
+    """Expected calibration error, over bins of equal width, of the first answers' probabilities (pictures,)."""
     _require_pictures(len(confidence))
     edges = np.arange(bins + 1) / bins
     bin_of = np.searchsorted(edges[1:-1], confidence)

@@ -25,7 +25,7 @@ def test_ranks_with_ties_new_species_and_missing_answers():
 
 
 def test_calibration():
-    result = metrics.calibration(np.array([1, 0.92, 0.3, 0.3, np.nan]), np.array([True, False, True, False, False]))
+    result = metrics.calibration(np.array([1, 0.92, 0.3, 0.3]), np.array([True, False, True, False]))
     assert result.error == pytest.approx(0.5 * 0.46 + 0.5 * 0.2)
     assert result.counts.tolist() == [0, 0, 2, 0, 0, 0, 0, 0, 0, 2]
     assert (result.confidence[9], result.accuracy[9]) == pytest.approx((0.96, 0.5))

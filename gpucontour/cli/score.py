@@ -32,6 +32,8 @@ def score(
     gaps = {"have no answer and score 0": result.unanswered, "are not in the truth": result.unknown}
     say_notes(dataset.notes)
     say_notes(f"{len(names)} picture(s) {what}: {name_some(names)}" for what, names in gaps.items() if names)
+    if unnamed := set(dataset.classes).difference(*answers.values()):
+        say_notes([f"the run file never names {name_some(unnamed)}; species match by their exact spelling"])
     intervals, top1 = imageclef_intervals(dataset.samples, result.ranks, year), top_k_accuracy(result.ranks)
     if as_json:
         scores = {kind: asdict(interval) for kind, interval in intervals.items()}

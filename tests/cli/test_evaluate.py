@@ -168,3 +168,9 @@ def test_training_plants_are_known_however_the_data_were_named(run, figures, cop
     notes = figures("evaluate", model, tmp_path / "2021", "--plant-from", "folder")["notes"]
     assert any(note.startswith("2 test plant(s) are named as in training") for note in notes)
     assert "only one picture" not in run("evaluate", model, tmp_path / "2021").stderr
+
+
+def test_a_run_file_with_other_spellings_is_noted(run, small):
+    answers = small.parent / "run.txt"
+    answers.write_text("".join(f"{path.name} Five_pointed 1 1\n" for path in small.glob("*/*")))
+    assert "never names 'five-pointed', 'narrow-smooth'" in run("score", answers, small).stderr
