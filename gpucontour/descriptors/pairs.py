@@ -96,7 +96,8 @@ def _geometry(xp: Any, own: Array, other: Array, gap: Array) -> dict[str, Array]
         "closure": outward.prod(axis=0),
         "hyperbola": inward.prod(axis=0),
         "ribbon": straight * abreast * (1 - opening),
-        "corner": straight * opening,
+        # Two pieces in line also have a near and a far end, but make no angle.
+        "corner": straight * opening * xp.tanh(4 * xp.abs(relative.imag)),
         "nesting": outward[0] * inward[1] + inward[0] * outward[1],
         "axis_symmetry": across,
         "mid_symmetry": along,

@@ -172,7 +172,7 @@ _POINTS = [
         "place",
         ("toward_tail", "radii", -2, 2, "distance from the centre toward the plant's narrower end"),
         ("fanning", "", -1, 1, "how it fans out from the main axis toward the narrower end"),
-        ("slimness", "", 0, 1, "the whole plant's width over its length"),
+        ("slimness", "", 0, 1, "the whole plant's spread across its main axis over that along it"),
     ),
     *_group(
         "orientation",

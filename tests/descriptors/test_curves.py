@@ -172,6 +172,10 @@ def test_each_kind_of_pair_gets_its_own_bias(kind, direction):
     assert max(values[other] for other in BIASES if other != kind) < 0.1
 
 
+def test_two_pieces_in_line_make_no_corner():
+    assert pair(40j * ALONG - 45j, 40j * ALONG + 45j)["corner"] == approx(0, abs=0.01)
+
+
 def test_a_pairs_distances_and_angles():
     values = pair(*PAIRS["corner"])
     assert [2 ** values[f"{which}_distance"] - 1 for which in ("near", "mid", "far")] == approx([2, 42, 82], abs=0.01)
