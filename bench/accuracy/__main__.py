@@ -19,12 +19,14 @@ SCORE_DECIMALS = dict.fromkeys(CLEF_KINDS, 2)
 ABLATIONS = (
     "without=colour",
     "without=texture",
+    "without=profile",
+    "without=place",
     "without=outline",
     "without=edges,coarse_edges",
-    "without=segments,pairs",
     "crop=false",
     "encoding=histogram",
     "routing=hard",
+    "borrow=false",
 )
 
 

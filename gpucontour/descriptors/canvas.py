@@ -7,7 +7,7 @@ import numpy as np
 from gpucontour.backends.protocol import Array, Backend
 from gpucontour.data.pictures import Picture
 from gpucontour.descriptors.frame import find_frames
-from gpucontour.descriptors.geometry import clipped
+from gpucontour.descriptors.geometry import clipped, coarsely
 from gpucontour.descriptors.pyramid import build_pyramid
 from gpucontour.descriptors.records import Canvas, Pose
 from gpucontour.settings import Settings
@@ -38,7 +38,7 @@ def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Setting
     box = clipped(np.where(on_sheet, frames.high, frames.centre + reach), extent) - corner
     # The radius, unlike the box, stays the same when a leaf is turned.
     span = np.maximum(3 * radius if settings.crop else whole, _long_side(box) / LONGEST)
-    step = span / np.where(on_sheet, settings.plant_size, settings.scene_size)
+    step = coarsely(span / np.where(on_sheet, settings.plant_size, settings.scene_size))
     shapes = np.maximum(np.column_stack([box.imag, box.real]) // step[:, None], 1).astype(np.int64)
 
     sheets = np.zeros((len(pictures), 5))
@@ -52,7 +52,7 @@ def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Setting
         step * (1 + 1j),
         shapes,
         levels=settings.levels,
-        figure=frames.figure,
+        figure=coarsely(frames.figure),
         sheets=sheets,
     )
 

@@ -22,8 +22,18 @@ def soft_root(xp: Any, value: Array, knee: float) -> Array:
 
 
 def clipped(place: np.ndarray, extent: np.ndarray) -> np.ndarray:
-    """The nearest places within pictures of the sizes ``extent``."""
-    return np.clip(place.real, 0, extent.real) + 1j * np.clip(place.imag, 0, extent.imag)
+    """The nearest corners of pixels within pictures of the sizes ``extent``."""
+    return np.round(np.clip(place.real, 0, extent.real) + 1j * np.clip(place.imag, 0, extent.imag))
+
+
+def coarsely(values: np.ndarray) -> np.ndarray:
+    """Rounded to eight significant bits.
+
+    Processors and backends round sums differently. Whatever steers the resizing is made this coarse, so that nearly
+    every picture still gets the very same pixels everywhere, and with them the same contours.
+    """
+    fraction, exponent = np.frexp(values)
+    return np.ldexp(np.rint(fraction * 256) / 256, exponent)
 
 
 def on_canvas(position: Array, level: Array) -> Array:

@@ -10,6 +10,7 @@ from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import draw_leaf
+from gpucontour.descriptors import frame
 from gpucontour.descriptors.geometry import on_canvas
 from gpucontour.settings import PRESETS
 from gpucontour.vectors import VectorJob, fit_encoder
@@ -32,6 +33,22 @@ SCENES = {
     "black sheet": lambda: painted((400, 500), LEAF, ground=(10, 10, 10)),
     "table": lambda: painted((400, 500), (turned(rectangle(400, 300), 5) + MIDDLE, WHITE), LEAF, ground=(110, 70, 40)),
 }
+
+
+def test_another_machines_rounding_leaves_the_canvas_as_it_is(monkeypatch):
+    clutter = np.random.default_rng(0).integers(0, 256, (25, 30, 3), np.uint8).repeat(8, axis=0).repeat(8, axis=1)
+    pictures = [clutter, *(scene() for scene in SCENES.values())]
+    before, exact = described(pictures).canvas.pyramid.planes, frame._to_host
+    monkeypatch.setattr(frame, "_to_host", lambda *given: {k: v * (1 + 1e-6) for k, v in exact(*given).items()})
+    assert np.array_equal(described(pictures).canvas.pyramid.planes, before)
+
+
+def test_a_thin_stalk_stays_in_the_frame_on_a_wide_sheet():
+    stalk = (rectangle(90, 2) + 440 + 200j, GREEN)
+    picture = painted((400, 600), (ellipse(200, 100) + 300 + 200j, GREEN), stalk)
+    found = described([np.pad(picture, ((600, 600), (0, 1200), (0, 0)), constant_values=WHITE[0])])
+    outline = found.canvas.origin + on_canvas(found.outline.position, 0) * found.canvas.scale
+    assert outline.real.max() == approx(485, abs=2)
 
 
 @pytest.mark.parametrize("scene", SCENES)
