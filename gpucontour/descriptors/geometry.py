@@ -23,7 +23,9 @@ def soft_root(xp: Any, value: Array, knee: float) -> Array:
 
 def clipped(place: np.ndarray, extent: np.ndarray) -> np.ndarray:
     """The nearest corners of pixels within pictures of the sizes ``extent``."""
-    return np.round(np.clip(place.real, 0, extent.real) + 1j * np.clip(place.imag, 0, extent.imag))
+    # Places often fall on half a pixel, where rounding noise would decide; they hardly ever fall on this fraction.
+    x, y = (np.floor(part + 0.4142) for part in (place.real, place.imag))
+    return np.clip(x, 0, extent.real) + 1j * np.clip(y, 0, extent.imag)
 
 
 def coarsely(values: np.ndarray) -> np.ndarray:

@@ -14,8 +14,10 @@ PART_HEIGHT = 0.2
 MOST_PARTS = 8
 # How far a part reaches into the corners of its bounding rectangle: 1 for a rectangle, 0.71 for an ellipse.
 RECTANGULAR = 0.86
-# A rectangle counts for this share of its area, and a part is kept if it counts for a tenth of the largest.
-RECTANGLE_DISCOUNT, SMALLEST_SHARE = 0.02, 0.1
+# With this share of its outline on the picture's border, a part is a strip of table, a shadow or a corner of rulers.
+HUGS_RIM = 0.35
+# Either kind counts for this share of its area, and a part is kept if it counts for a tenth of the largest.
+DISCOUNT, SMALLEST_SHARE = 0.02, 0.1
 _STATIONS = tuple(np.arange(48) / 48)
 
 
@@ -62,7 +64,9 @@ def find_parts(backend: Backend, thumbnails: Pyramid, pixel: Array) -> Parts:
     first, area = lines.offsets[part], areas[part] * filled
     ring = lines.position[walk(backend, lines, first, (lines.offsets[part + 1] - first).astype(np.float32), _STATIONS)]
     turn, bounds, squareness = _bounding_rectangle(xp, ring.real * pixel.real + 1j * (ring.imag * pixel.imag))
-    worth = xp.where(squareness > RECTANGULAR, RECTANGLE_DISCOUNT * area, area)
+    from_middle = ring - (side - 1) * (0.5 + 0.5j)
+    on_rim = (xp.maximum(xp.abs(from_middle.real), xp.abs(from_middle.imag)) > side / 2 - 2).mean(axis=0)
+    worth = xp.where((squareness > RECTANGULAR) | (on_rim > HUGS_RIM), DISCOUNT * area, area)
     solid = area * (pixel.real * pixel.imag) > 0.7 * bounds
     spanned = (ring.real.max(axis=0) - ring.real.min(axis=0)) * (ring.imag.max(axis=0) - ring.imag.min(axis=0))
     oblong = (solid & (squareness > RECTANGULAR) & (spanned > 0.3 * side**2))[:, :1]

@@ -106,4 +106,6 @@ def partition(backend: Backend, lines: Contours, space: Space) -> Runs:
     points = (lines.offsets[contour + 1] - lines.offsets[contour]).astype(np.float32)
     # A whole loop would have no chord.
     reach = xp.where(lines.closed[contour], xp.minimum(reach, 0.375 * points), reach)
+    # Whole steps, so that a segment's length is that between its ends.
+    reach = xp.floor(reach + 0.5)
     return Runs(middle, reach, window, reach * xp.sqrt(lines.contrast[middle]))

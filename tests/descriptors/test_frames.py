@@ -29,6 +29,12 @@ SCENES = {
     "margin": lambda: np.pad(painted((400, 500), LEAF), ((0, 900), (0, 500), (0, 0)), constant_values=WHITE[0]),
     "ruler": lambda: painted((400, 500), LEAF, *RULER),
     "label": lambda: painted((400, 500), LEAF, *LABEL),
+    "corner of rulers": lambda: painted(
+        (400, 500),
+        LEAF,
+        (rectangle(40, 280) + 480 + 260j, (90, 90, 90)),
+        (rectangle(330, 40) + 335 + 380j, (90, 90, 90)),
+    ),
     "blue sheet": lambda: painted((400, 500), LEAF, ground=(120, 160, 230)),
     "black sheet": lambda: painted((400, 500), LEAF, ground=(10, 10, 10)),
     "table": lambda: painted((400, 500), (turned(rectangle(400, 300), 5) + MIDDLE, WHITE), LEAF, ground=(110, 70, 40)),
