@@ -18,7 +18,7 @@ from gpucontour.data.samples import LEAF, SHEET
 from gpucontour.settings import Settings
 
 # A node's sample has this many rows for each label, within these bounds.
-SAMPLE_PER_LABEL, LEAST_SAMPLE, MOST_SAMPLE = 50, 1000, 6000
+SAMPLE_PER_LABEL, LEAST_SAMPLE, MOST_SAMPLE = 30, 1000, 6000
 CHUNK_ROWS = 2048
 # The share of familiar pictures that lies within each of a node's two limits.
 FAMILIAR = 0.985

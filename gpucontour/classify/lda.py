@@ -70,9 +70,12 @@ class Lda:
 def fit_lda(xp: Any, sums: Sums, shrinkage: float) -> Lda:
     """Pool the covariance, and move it toward a multiple of the identity by ``shrinkage``, above 0 and up to 1."""
     means = sums.rows / xp.maximum(sums.weights, 1e-9)[:, None]
-    within = (sums.products - sums.rows.T @ means) / sums.weights.sum()
-    centre = means.mean(axis=0)
+    within = sums.products - sums.rows.T @ means
+    total, centre = sums.weights.sum(), means.mean(axis=0)
     means = means - centre
-    variance = xp.maximum(within.diagonal().mean(), 0) * shrinkage + LEAST_VARIANCE * xp.square(means).mean() + 1e-12
-    slopes = xp.linalg.solve((1 - shrinkage) * within + variance * xp.eye(len(centre)), means.T)
+    variance = xp.maximum(within.diagonal().mean() / total, 0) * shrinkage
+    within *= (1 - shrinkage) / total
+    diagonal = xp.arange(len(centre))
+    within[diagonal, diagonal] += variance + LEAST_VARIANCE * xp.square(means).mean() + 1e-12
+    slopes = xp.linalg.solve(within, means.T)
     return Lda(centre, means, slopes / ((means * slopes.T).sum() / len(means) + 1e-12))

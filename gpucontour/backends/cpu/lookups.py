@@ -61,7 +61,7 @@ def sample(
         while end < min(start + stretch, tile.size) and tile[end] == tile[start]:
             end += 1
         first, height, width = tiles[tile[start]]
-        if start == 0 or tile[start] != tile[start - 1]:
+        if end - start == stretch and (start == 0 or tile[start] != tile[start - 1]):
             touched += _fetch(planes, first, height * width, chosen)
         origins, steps = origin[start:end], step[start:end]
         last_x, last_y, stride = float32(width - 1), float32(height - 1), int32(width)
