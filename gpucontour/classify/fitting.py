@@ -125,13 +125,14 @@ class _Grower:
         xp = self.backend.xp
         by_feature = self.backend.to_host(xp.square(sample).sum(axis=0, dtype=np.float64)) / len(sample)
         variances = np.add.reduceat(by_feature, np.cumsum([0, *self.block_sizes[:-1]]))
-        if not variances.any():
-            return sample[:1].T
         # A block that is all but constant is not blown up to the size of the others.
-        scales = np.sqrt(weights / (variances + 1e-6 * variances.sum()))
-        scale = xp.asarray(np.repeat(scales, self.block_sizes).astype(np.float32))
-        count = max(min(most, len(sample) - 1, len(scale)), 1)
-        return (self.backend.principal_axes(sample * scale, count) * scale).T
+        scales = np.repeat(np.sqrt(weights / (variances + 1e-6 * variances.sum() + 1e-30)), self.block_sizes)
+        used = np.flatnonzero(scales)
+        axes = xp.zeros((len(scales), max(min(most, len(sample) - 1, len(used)), 1)), np.float32)
+        if variances @ weights > 0:
+            columns, scale = xp.asarray(used), xp.asarray(scales[used].astype(np.float32))
+            axes[columns] = (self.backend.principal_axes(sample.take(columns, axis=1) * scale, axes.shape[1]) * scale).T
+        return axes
 
 
 def _own_less_borrowed(classes: np.ndarray, is_own: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ from gpucontour.classify.sampling import can_be_scored, picture_weights, plant_f
 
 FOLDS = 4
 BLOCK_SHRINKAGE = 0.35
+# A block with less of a vote than this is left out, which shortens the PCA.
+LEAST_VOTE = 0.02
 SHRINKAGES = (0.05, 0.2, 0.45, 0.8)
 SHARES_OF_COMPONENTS = (0.3, 0.55, 1.0)
 # With fewer held-out pictures than this, a choice among settings would be a draw of lots.
@@ -101,7 +103,7 @@ def block_weights(backend: Backend, blocks: Sequence[Array], split: Split) -> np
         return np.ones(len(blocks))
     scores = np.stack([_Folds(backend, rows, split).scores(rows.shape[1], BLOCK_SHRINKAGE) for rows in blocks])
     votes = block_votes(scores, split.classes[split.scored], split.weights[split.scored])
-    return ((votes + 0.05) / 1.05) ** 1.5
+    return ((votes + 0.05) / 1.05) ** 1.5 * (votes > LEAST_VOTE)
 
 
 def select(backend: Backend, components: Array, split: Split) -> Selection:

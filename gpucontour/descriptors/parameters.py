@@ -160,7 +160,7 @@ def _windows(group: str, half_windows: tuple[int, ...]) -> list[Parameter]:
         for parameter in _group(
             group,
             (f"bow_{half}", "", -0.9, 0.9, f"outward bulge over {2 * half} pixels"),
-            (f"slack_{half}", "", 0.07, 0.9, f"windiness over {2 * half} pixels"),
+            (f"slack_{half}", "", 0.07, 0.9, f"winding over {2 * half} pixels"),
         )
     ]
 
@@ -172,7 +172,7 @@ _POINTS = [
         "place",
         ("toward_tail", "radii", -2, 2, "distance from the centre toward the plant's narrower end"),
         ("fanning", "", -1, 1, "how it fans out from the main axis toward the narrower end"),
-        ("slimness", "", 0, 1, "the whole plant's spread across its main axis over that along it"),
+        ("slimness", "", 0, 1, "the whole plant's spread sideways over lengthways"),
     ),
     *_group(
         "orientation",

@@ -32,6 +32,8 @@ from gpucontour.settings import settings_for
 TABLE_FORMAT = 1
 # A part, which is a row group in Parquet, is written once it holds this many bytes or pictures.
 PART_BYTES, PART_PICTURES = 16 << 20, 20_000
+# Parquet's index stays in memory until the end, with an entry for each column of each part. Wide tables get few parts.
+PART_BYTES_PER_COLUMN = 8 << 10
 _TEXT_COLUMNS = ("path", "label", "plant", "status")
 
 Location = str | os.PathLike
@@ -83,7 +85,7 @@ def extract(
     with resumable(output) as workspace, replacing(output) as temporary, temporary.open("wb") as file:
         batches = run_batches(job, sources, replace(execution, workspace=execution.workspace or workspace))
         with _writer(file, job, dpi, as_csv) as writer:
-            for part in _parts(batches):
+            for part in _parts(batches, max(PART_BYTES, 0 if as_csv else PART_BYTES_PER_COLUMN * len(job.names))):
                 samples = dataset.samples[part[0].start : part[-1].stop]
                 status, counts, rows = _joined(job, part)
                 writer.write_table(_arrow_table(job, samples, status, counts, rows, dpi, as_csv))
@@ -124,13 +126,13 @@ def _read(paths: Sequence[Path], plant_from: str | None) -> Dataset:
     return replace(dataset, samples=tuple(samples))
 
 
-def _parts(batches: Iterable[Batch]) -> Iterator[list[Batch]]:
+def _parts(batches: Iterable[Batch], most_bytes: int) -> Iterator[list[Batch]]:
     part: list[Batch] = []
     size = 0
     for batch in batches:
         part.append(batch)
         size += sum(array.nbytes for array in batch.arrays.values())
-        if size >= PART_BYTES or batch.stop - part[0].start >= PART_PICTURES:
+        if size >= most_bytes or batch.stop - part[0].start >= PART_PICTURES:
             yield part
             part, size = [], 0
     if part:

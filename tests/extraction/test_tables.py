@@ -93,6 +93,7 @@ def test_no_picture_is_lost_and_csv_equals_parquet(table, manifest, tmp_path):
 @pytest.mark.parametrize("table", ["segments", "pairs"])
 def test_rows_are_those_of_describe_however_they_are_split_into_parts(table, leaves, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "PART_BYTES", 1)
+    monkeypatch.setattr(files, "PART_BYTES_PER_COLUMN", 0)
     paths = sorted((leaves / "train").glob("*/*"))[:35]
     extract(paths, tmp_path / "t.parquet", table=table, preset="fast", execution=ONE_CORE)
     assert parquet.read_metadata(tmp_path / "t.parquet").num_row_groups > 1
