@@ -7,7 +7,7 @@ import numpy as np
 from gpucontour.backends.protocol import Array, Backend
 from gpucontour.data.pictures import Picture
 from gpucontour.descriptors.frame import find_frames
-from gpucontour.descriptors.geometry import clipped, coarsely
+from gpucontour.descriptors.geometry import clipped, coarsely, long_side
 from gpucontour.descriptors.pyramid import build_pyramid
 from gpucontour.descriptors.records import Canvas, Pose
 from gpucontour.settings import Settings
@@ -22,10 +22,6 @@ LONGEST = 1.6
 SCENE_REACH, LEAST_RADIUS = 1.6, 0.1
 
 
-def _long_side(box: np.ndarray) -> np.ndarray:
-    return np.maximum(box.real, box.imag)
-
-
 def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Settings) -> Canvas:
     """Frame, resize and build the pyramid of each picture."""
     uploaded = backend.upload([picture.pixels for picture in pictures])
@@ -37,7 +33,7 @@ def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Setting
     corner = clipped(np.where(on_sheet, frames.low, frames.centre - reach), extent)
     box = clipped(np.where(on_sheet, frames.high, frames.centre + reach), extent) - corner
     # The radius, unlike the box, stays the same when a leaf is turned.
-    span = np.maximum(3 * radius if settings.crop else whole, _long_side(box) / LONGEST)
+    span = np.maximum(3 * radius if settings.crop else whole, long_side(box) / LONGEST)
     step = coarsely(span / np.where(on_sheet, settings.plant_size, settings.scene_size))
     shapes = np.maximum(np.column_stack([box.imag, box.real]) // step[:, None], 1).astype(np.int64)
 
@@ -63,7 +59,7 @@ def make_canvas(backend: Backend, pictures: Sequence[Picture], settings: Setting
     fence[..., 2] += fence[..., 0] * corner.real[:, None] + fence[..., 1] * corner.imag[:, None]
     fence[..., 2] /= step[:, None]
     centre = column((frames.centre - corner) / step, np.complex64)
-    reduction = np.array([max(picture.full_shape) for picture in pictures]) / _long_side(extent)
+    reduction = np.array([max(picture.full_shape) for picture in pictures]) / long_side(extent)
     return Canvas(
         backend=backend,
         pyramid=pyramid,

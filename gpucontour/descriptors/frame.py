@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend, Plane, Pyramid
-from gpucontour.descriptors.geometry import TINY, clipped, fenced_in
+from gpucontour.descriptors.geometry import TINY, clipped, fenced_in, long_side
 from gpucontour.descriptors.parts import Parts, find_parts
 from gpucontour.descriptors.pyramid import build_pyramid
 
@@ -163,7 +163,7 @@ def _frames(found: dict[str, np.ndarray], corner: np.ndarray, pixel: np.ndarray)
     plant, ground, direction, reach = found["plant"], found["ground"], found["direction"], found["reach"]
     paper_white = (plant[:, 0] > np.maximum(ground[:, 0] + 30, 120)) & (np.abs(plant[:, 1:]).max(axis=1) < 20)
     holds_sheet = (found["oblong"][:, 0] > 0) & paper_white
-    margin = MARGIN * np.maximum(pixel.real, pixel.imag) * np.where(holds_sheet, -1, 1)
+    margin = MARGIN * long_side(pixel) * np.where(holds_sheet, -1, 1)
     sides = np.exp(1j * found["turn"]) * FENCE
     limits = reach[:, :-4] + margin[:, None] + (corner[:, None] * sides.conj()).real
     right, bottom, left, top = reach[:, -4:].T + margin
@@ -226,7 +226,7 @@ def find_frames(backend: Backend, uploaded: Any, extent: np.ndarray) -> Frames:
     for _ in range(2):
         # A stalk may have been too thin to see, so the closer look leaves room for one.
         box = frames.high - frames.low
-        room = np.where(frames.holds_sheet, 0, STALK * np.maximum(box.real, box.imag))
+        room = np.where(frames.holds_sheet, 0, STALK * long_side(box))
         box += room * (2 + 2j)
         again = np.flatnonzero(frames.holds_sheet | (frames.on_sheet & (np.abs(box) < 0.85 * seen)))
         if not len(again):

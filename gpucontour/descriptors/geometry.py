@@ -21,6 +21,10 @@ def soft_root(xp: Any, value: Array, knee: float) -> Array:
     return value / xp.sqrt(xp.abs(value) + knee)
 
 
+def long_side(box: np.ndarray) -> np.ndarray:
+    return np.maximum(box.real, box.imag)
+
+
 def clipped(place: np.ndarray, extent: np.ndarray) -> np.ndarray:
     """The nearest corners of pixels within pictures of the sizes ``extent``."""
     # Places often fall on half a pixel, where rounding noise would decide; they hardly ever fall on this fraction.
@@ -76,10 +80,14 @@ def strongest(xp: Any, picture: Array, strength: Array, pictures: int, slots: in
     return chosen, (rank < starts[1:, None]) & (strength[chosen] > 0)
 
 
+def in_own_axes(pose: Pose, place: Array, direction: Array) -> tuple[Array, Array]:
+    """A place, in radii from the centre, and a direction, both with the plant's main axis as the real axis."""
+    return (place - pose.centre) * (pose.axis.conj() / pose.radius), direction * pose.axis.conj()
+
+
 def placement(xp: Any, pose: Pose, place: Array, direction: Array) -> dict[str, Array]:
     """Where a descriptor lies and points, told so that a turn, a mirror or a change of size does not alter it."""
-    offset = (place - pose.centre) * (pose.axis.conj() / pose.radius)
-    heading = direction * pose.axis.conj()
+    offset, heading = in_own_axes(pose, place, direction)
     return {
         "radius": xp.minimum(xp.abs(offset), 3),
         "along_axis": xp.minimum(xp.abs(offset.real), 3),

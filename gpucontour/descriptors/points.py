@@ -7,7 +7,17 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array, Contours, Plane
 from gpucontour.descriptors.appearance import SIDE, surroundings
-from gpucontour.descriptors.geometry import TINY, fenced_in, on_canvas, placement, probe, soft_root, unit, walk
+from gpucontour.descriptors.geometry import (
+    TINY,
+    fenced_in,
+    in_own_axes,
+    on_canvas,
+    placement,
+    probe,
+    soft_root,
+    unit,
+    walk,
+)
 from gpucontour.descriptors.parameters import EDGE_WINDOWS, LOBE_WINDOWS, MARGIN_WINDOWS, PROFILE
 from gpucontour.descriptors.records import Canvas, Stretches
 
@@ -43,8 +53,7 @@ def _windows(canvas: Canvas, lines: Contours, point: Array, half_windows: Sequen
 
 def _place(canvas: Canvas, place: Array, tangent: Array) -> dict[str, Array]:
     xp, pose = canvas.backend.xp, canvas.pose
-    offset = (place - pose.centre) * (pose.axis.conj() / pose.radius)
-    heading = tangent * pose.axis.conj()
+    offset, heading = in_own_axes(pose, place, tangent)
     return placement(xp, pose, place, tangent) | {
         "facing": -(heading.conj() * unit(xp, offset)).imag,
         "toward_tail": xp.clip(offset.real, -3, 3) * xp.tanh(8 * canvas.skew),
