@@ -128,7 +128,8 @@ def _run(work: Work, task: Task, execution: Execution) -> tuple[list[Batch], dic
     # Dask spreads tasks over a machine's cores, but one GPU needs them all to decode.
     if backend.name == "cpu":
         execution = replace(execution, jobs=1)
-    with local_engine(work, task.sources, execution) as engine:
+    own = frozenset(at for at in range(len(task.sources)) if task.start + at in work.on_sheet)
+    with local_engine(replace(work, on_sheet=own), task.sources, execution) as engine:
         batches = [batch.moved(task.start) for batch in engine.run([range(len(task.sources))])]
     failed = {index: task.sources[index - task.start] for batch in batches for index in batch.errors}
     return batches, {index: str(file) for index, file in failed.items() if is_file(file) and not _can_read(file)}

@@ -1,6 +1,6 @@
 """Files to batches of results, in input order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gpucontour.batches.local import local_engine
 from gpucontour.batches.records import Batch, Execution, Job
@@ -12,9 +12,14 @@ from gpucontour.data.pictures import PictureSource
 SHORT_RUN = 256
 
 
-def run_batches(job: Job, sources: Sequence[PictureSource], execution: Execution) -> Iterator[Batch]:
-    """Read the sources and run ``job`` on those that are readable, a bounded way ahead of the caller."""
-    work, count = Work(job, execution.max_pixels), len(sources)
+def run_batches(
+    job: Job, sources: Sequence[PictureSource], execution: Execution, on_sheet: Iterable[int] = ()
+) -> Iterator[Batch]:
+    """Read the sources and run ``job`` on those that are readable, a bounded way ahead of the caller.
+
+    ``on_sheet`` lists the sources that are known to have a plain ground.
+    """
+    work, count = Work(job, execution.max_pixels, frozenset(on_sheet)), len(sources)
     if execution.scheduler is None:
         opened = local_engine(work, sources, execution)
     else:

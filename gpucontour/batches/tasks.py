@@ -36,6 +36,7 @@ class Work:
 
     job: Job
     max_pixels: int
+    on_sheet: frozenset[int] = frozenset()  # the sources that the user says have a plain ground
 
     def read(self, source: Source) -> Outcome:
         if isinstance(source, Picture | UnreadablePictureError):
@@ -50,7 +51,11 @@ class Work:
     def run(self, backend: Backend, task: Task) -> list[Batch]:
         """One batch, or several if it had to be halved to fit in memory."""
         outcomes = [self.read(source) for source in task.sources]
-        pictures = [outcome for outcome in outcomes if isinstance(outcome, Picture)]
+        pictures = [
+            replace(outcome, on_sheet=True) if at in self.on_sheet else outcome
+            for at, outcome in enumerate(outcomes, task.start)
+            if isinstance(outcome, Picture)
+        ]
         errors = {at: str(outcome) for at, outcome in enumerate(outcomes, task.start) if isinstance(outcome, Exception)}
         try:
             arrays = self.job(backend, pictures) if pictures else {}

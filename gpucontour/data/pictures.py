@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, TypeAlias, TypeGuard
 
@@ -24,11 +24,32 @@ MAX_PIXELS = 200_000_000
 class Picture:
     """`pixels` is upright C-contiguous uint8 (H, W, 3) RGB; `full_shape` is the upright (height, width) of the source.
 
-    The two sizes differ only for a JPEG that was decoded at a reduced size.
+    Decoded pixels are square. *Full-size* pixels are square too, and as wide as the source's own.
     """
 
     pixels: np.ndarray
     full_shape: tuple[int, int]
+    stretch: float = 1.0  # the height of one of the source's pixels over its width
+    file: Path | None = None  # only if it holds more pixels than were decoded
+    on_sheet: bool = False  # the user says that it has a plain ground
+
+    @property
+    def extent(self) -> complex:
+        """Decoded width + 1j * height."""
+        return complex(self.pixels.shape[1], self.pixels.shape[0])
+
+    @property
+    def reduction(self) -> float:
+        """Full-size pixels in one decoded pixel."""
+        return max(self.full_shape[0] * self.stretch, self.full_shape[1]) / max(self.pixels.shape[:2])
+
+    def with_long_side(self, long_side: float) -> "Picture":
+        """The picture decoded again, if it has fewer pixels along its long side and its file has more."""
+        if self.file is None or max(self.pixels.shape[:2]) >= long_side:
+            return self
+        height, width = self.full_shape
+        again = read_picture(self.file, long_side=int(long_side), max_pixels=height * width)
+        return replace(again, on_sheet=self.on_sheet)
 
 
 def is_file(source: object) -> TypeGuard[str | os.PathLike]:
@@ -45,7 +66,8 @@ def read_picture(source: PictureSource, *, long_side: int | None = None, max_pix
     """
     if isinstance(source, str | os.PathLike):
         with _opened(source) as file:
-            return Picture(*decode_file(file, long_side, max_pixels))
+            pixels, full_shape = decode_file(file, long_side, max_pixels)
+        return Picture(pixels, full_shape, file=None if pixels.shape[:2] == full_shape else Path(source))
     if isinstance(source, Image.Image):
         with _naming(getattr(source, "filename", "") or "Pillow image"), strict_pillow:
             pixels = _read_image(source, max_pixels)
