@@ -14,6 +14,7 @@ from typing import Annotated
 import typer
 
 from gpucontour import __version__
+from gpucontour.cli.console import hold_closed_streams
 from gpucontour.cli.failures import ReportingGroup
 
 # In the order of --help. Each is the function of that name in the module of that name.
@@ -66,6 +67,7 @@ def _root(
 
 def main() -> None:
     """The ``gpucontour`` program."""
+    hold_closed_streams()
     # Leaving by an exception removes a half-written file.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Python's last search for garbage, through all that Numba has loaded, would be a fifth of a short run.

@@ -1,6 +1,7 @@
 """Results go to standard output; messages and progress go to standard error. Users' text is never read as markup."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,18 @@ from gpucontour.outputs import terminal_text
 
 # Fewer pictures are done before a bar could be read.
 LEAST_FOR_PROGRESS = 8
+
+
+def hold_closed_streams() -> None:
+    """Else the next file opened would take a closed stream's number, and ``print`` would send messages to the results.
+
+    Messages are then dropped. Standard output is opened for reading, so that results fail and do not vanish.
+    """
+    for name, number, access in (("stdout", 1, os.O_RDONLY), ("stderr", 2, os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, access), number)
+            os.set_inheritable(number, True)
+            setattr(sys, name, os.fdopen(number, "w", errors="backslashreplace", closefd=False))
 
 
 def say(message: object) -> None:

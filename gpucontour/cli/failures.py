@@ -1,8 +1,10 @@
 """How a command ends: its exit code, and one line for whatever went wrong."""
 
+import errno
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import typer
@@ -17,21 +19,31 @@ FAILED, WRONG_USAGE, SOME_UNREADABLE = 1, 2, 3
 class ReportingGroup(TyperGroup):
     """Runs every command. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _reported():  # --help and --version print from here.
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
+        with _reported(), library_messages():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
         try:
-            with library_messages():
-                try:
-                    return super().invoke(ctx)
-                finally:
-                    _flush_results()
-        except BrokenPipeError:
-            raise
-        except (GpuContourError, OSError) as error:
-            say(f"Error: {error}")
-            raise typer.Exit(WRONG_USAGE if isinstance(error, SettingsError) else FAILED) from None
-        except MemoryError:
-            say("Error: out of memory; try fewer --jobs, a lower --max-pixels or the fast preset")
-            raise typer.Exit(FAILED) from None
+            yield
+        finally:
+            _flush_results()
+    except BrokenPipeError:
+        raise
+    except (GpuContourError, OSError) as error:
+        is_closed = isinstance(error, OSError) and error.errno == errno.EBADF
+        say(f"Error: {'cannot print the results: standard output is closed' if is_closed else error}")
+        raise typer.Exit(WRONG_USAGE if isinstance(error, SettingsError) else FAILED) from None
+    except MemoryError:
+        say("Error: out of memory; try fewer --jobs, a lower --max-pixels or the fast preset")
+        raise typer.Exit(FAILED) from None
 
 
 def _flush_results() -> None:

@@ -92,6 +92,26 @@ def test_a_signal_ends_it_quietly_and_keeps_the_previous_output(number, long_run
     assert output.read_text() == "previous" and not list(tmp_path.glob(".partial*"))
 
 
+def without_stream(number, *words):
+    return subprocess.run([*PROGRAM, *words], capture_output=True, text=True, preexec_fn=lambda: os.close(number))
+
+
+@posix
+@pytest.mark.parametrize("word", ["settings", "--version", "--help"])
+def test_a_closed_standard_output_gets_one_line(word):
+    done = without_stream(1, word)
+    assert (done.stderr, done.returncode) == ("Error: cannot print the results: standard output is closed\n", 1)
+
+
+@posix
+def test_closed_streams_leave_the_results_whole(models, leaves, tmp_path):
+    pictures = (min(leaves.glob("test/*/*")), tmp_path / "gone.jpg")
+    words = ("predict", models["fast"], *pictures, "--format", "csv", "--jobs", "1")
+    printed, written = without_stream(2, *words), without_stream(1, *words, "--output", tmp_path / "out.csv")
+    assert (printed.returncode, written.returncode) == (3, 3)
+    assert printed.stdout == (tmp_path / "out.csv").read_text() and len(printed.stdout.splitlines()) == 3
+
+
 def test_doctor_fails_only_if_the_chosen_backend_cannot_run(run, monkeypatch):
     findings = [Finding("CPU backend", True, "fine"), Finding("CuPy", False, "absent", 'pip install "a[cuda12]"')]
     monkeypatch.setattr("gpucontour.backends.diagnosis.diagnose", lambda: findings)
