@@ -1,0 +1,88 @@
+"""Two fingerprints of a picture: one for the very same pixels, one that outlasts resizing and re-encoding.
+
+Models store both, so neither may change once it is released.
+"""
+
+from functools import cache, lru_cache
+from hashlib import blake2b, shake_128
+
+import numpy as np
+
+from gpucontour.data.pictures import Picture
+from gpucontour.data.pixels import Array, array_module
+
+PERCEPTUAL_BYTES = 128
+
+# Eight-byte words in a block of the exact fingerprint.
+_BLOCK = 1024
+# The perceptual one reads this many bands of this many rows, and frequencies below this many half waves.
+_BANDS, _ROWS_A_BAND, _FREQUENCIES = 64, 4, 13
+_LUMA = (0.299, 0.587, 0.114)
+# In grey levels. Less is rounding on a blank picture.
+_LEAST_AMPLITUDE = 0.01
+
+
+def exact_fingerprint(picture: Picture) -> int:
+    """A 64-bit hash that depends on every decoded pixel. It is not made to withstand forgery.
+
+    Hashing each byte would take a fifth of a prediction. So the pixels are laid out as a table of words, and the hash
+    is of each row's weighted sum and each column's plain one.
+    """
+    xp = array_module(picture.pixels)
+    flat: Array = picture.pixels.reshape(-1)
+    if xp is not np and flat.data.ptr % 8:
+        flat = flat.copy()  # A device cannot load words from odd addresses.
+    whole = flat.size - flat.size % (8 * _BLOCK)
+    parts = [flat[whole:]]
+    if whole:
+        words = flat[:whole].view(xp.uint64).reshape(-1, _BLOCK)
+        sums = words @ xp.asarray(_word_weights()), words.sum(axis=0)
+        parts += [part.view(xp.uint8) for part in sums]
+    digest = blake2b(repr((picture.full_shape, picture.pixels.shape)).encode(), digest_size=8)
+    digest.update(_on_host(xp.concatenate(parts)).data)
+    return int.from_bytes(digest.digest())
+
+
+def perceptual_fingerprint(picture: Picture) -> np.ndarray:
+    """`PERCEPTUAL_BYTES` int8 values for `find_copies`, on the host; all 0 for a blank or tiny picture.
+
+    They are the lowest terms of the luma's cosine transform, each weighted by its frequency. Unweighted, the first few
+    would decide, and those all leaves of a species share.
+    """
+    xp, (height, width) = array_module(picture.pixels), picture.pixels.shape[:2]
+    if min(height, width) < _FREQUENCIES:
+        return np.zeros(PERCEPTUAL_BYTES, np.int8)
+    count = _BANDS * _ROWS_A_BAND
+    rows = picture.pixels.reshape(height, -1)[(2 * xp.arange(count) + 1) * height // (2 * count)]
+    bands = rows.reshape(_BANDS, _ROWS_A_BAND, -1).sum(axis=1, dtype=xp.uint16).astype(xp.float32)
+    down = _on_host(xp.asarray(_cosines(_BANDS)) @ bands).reshape(_FREQUENCIES, width, 3)
+    terms = (down @ np.array(_LUMA, np.float32) @ _cosines(width).T).ravel()
+    lowest, frequencies = _lowest_terms()
+    weighted = terms[lowest] * frequencies / _ROWS_A_BAND
+    largest = np.abs(weighted).max()
+    return np.rint(weighted * (127 / largest if largest > _LEAST_AMPLITUDE else 0)).astype(np.int8)
+
+
+def _on_host(array: Array) -> np.ndarray:
+    return array if isinstance(array, np.ndarray) else array.get()
+
+
+@cache
+def _word_weights() -> np.ndarray:
+    """Odd, so that no change of one word leaves a sum as it was. From a hash, since NumPy's generators may change."""
+    return np.frombuffer(shake_128(b"gpucontour").digest(8 * _BLOCK), "<u8") | np.uint64(1)
+
+
+@lru_cache(maxsize=256)
+def _cosines(length: int) -> np.ndarray:
+    """(frequency, place) weights that give the mean of each wave times the samples."""
+    phases = (np.arange(length, dtype=np.float32) + 0.5) * np.float32(np.pi / length)
+    return np.cos(np.arange(_FREQUENCIES, dtype=np.float32)[:, None] * phases) / length
+
+
+@cache
+def _lowest_terms() -> tuple[np.ndarray, np.ndarray]:
+    """Their places in the flat transform, without the mean, and their frequencies."""
+    squares = np.add.outer(np.arange(_FREQUENCIES) ** 2, np.arange(_FREQUENCIES) ** 2).ravel()
+    lowest = np.argsort(squares, kind="stable")[1 : PERCEPTUAL_BYTES + 1]
+    return lowest, np.sqrt(squares[lowest])
