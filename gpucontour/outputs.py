@@ -10,11 +10,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gpucontour.errors import OutputError
+from gpucontour.filetypes import PICTURE_SUFFIXES, UNSUPPORTED_SUFFIXES, picture_format
+
+# In a PNG's text, an SVG's metadata or a JPEG's comment. Only a picture that has it may be replaced.
+FIGURE_MARK = "Figure drawn by gpucontour"
+_MARK_WITHIN_BYTES = 4096
 
 # Leading apostrophes are matched too, so that escaping can be undone without doubt.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@])")
-# Control characters, line separators, marks that reorder text, and bytes of file names that are not text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, line separators, marks that reorder text, bytes of file names that are not text, and non-XML.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _PARTIAL = re.compile(r"\.partial-[0-9a-f]{8}-([0-9]{1,9})-[0-9a-f]{8}")
 # Those that this process is writing.
 _partials: set[Path] = set()
@@ -23,14 +28,13 @@ _partials: set[Path] = set()
 def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Raise `OutputError` now, before any work, if `replacing(path)` would fail or would overwrite one of `inputs`."""
     with _reporting(path):
-        target = _target(path)
-        if target.exists():
-            existing = target.stat()
+        if path.is_file():
+            existing = path.stat()
             for source in inputs:
                 with suppress(OSError, ValueError):
                     if os.path.samestat(existing, Path(source).stat()):
                         raise OutputError(f"cannot write {path}: that would overwrite the input {source}")
-        with _partial_beside(target):
+        with _partial_beside(_target(path)):
             pass
 
 
@@ -39,7 +43,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield an empty file beside `path`, with the same suffix, that takes its place only if the block succeeds.
 
     An `OSError` in the block, such as a full disk, becomes an `OutputError`. A link is written through, and a file
-    that is replaced keeps its permissions.
+    that is replaced keeps its permissions. A picture without `FIGURE_MARK` is never replaced.
     """
     with _reporting(path):
         target = _target(path)
@@ -86,7 +90,19 @@ def _target(path: Path) -> Path:
     with suppress(OSError):
         if any(os.path.samestat(target.stat(), os.fstat(stream)) for stream in (1, 2)):
             raise OutputError(f"cannot write {path}: standard output or standard error goes there")
+    if target.exists() and _is_users_picture(target):
+        raise OutputError(f"cannot write {path}: that would overwrite a picture, which is no figure of gpucontour's")
     return target
+
+
+def _is_users_picture(path: Path) -> bool:
+    """By its name too, since a damaged picture may yet be rescued. An empty file holds nothing to lose."""
+    with path.open("rb") as file:
+        start = file.read(_MARK_WITHIN_BYTES)
+    kind, suffix = picture_format(start), path.suffix.lower()
+    if not start or ((kind in ("PNG", "JPEG") or suffix == ".svg") and FIGURE_MARK.encode() in start):
+        return False
+    return kind is not None or suffix in PICTURE_SUFFIXES | UNSUPPORTED_SUFFIXES
 
 
 @contextmanager

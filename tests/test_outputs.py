@@ -4,9 +4,17 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 
 from gpucontour.errors import OutputError
-from gpucontour.outputs import check_destination, from_spreadsheet_cell, replacing, spreadsheet_cell, terminal_text
+from gpucontour.outputs import (
+    FIGURE_MARK,
+    check_destination,
+    from_spreadsheet_cell,
+    replacing,
+    spreadsheet_cell,
+    terminal_text,
+)
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links and permissions")
 
@@ -112,3 +120,27 @@ def test_other_cells_are_unchanged(text):
 
 def test_terminal_text():
     assert terminal_text("é楓\x1b[2J\n\u202e\udce9") == "é楓\\x1b[2J\\n\\u202e\\xe9"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("a.png", "PNG"), ("a.model", "JPEG"), ("a.pdf", "PDF"), ("a.svg", None), ("a.NEF", None)]
+)
+def test_no_picture_is_replaced(tmp_path, name, kind):
+    (path := tmp_path / name).write_text("<svg/>")
+    if kind:
+        Image.new("RGB", (9, 9)).save(path, kind)
+    before = path.read_bytes()
+    with pytest.raises(OutputError, match="overwrite a picture"):
+        check_destination(path)
+    with pytest.raises(OutputError, match="overwrite a picture"), replacing(path):
+        pass
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_marked_jpeg_and_an_empty_file_are_replaced(tmp_path):
+    (path := tmp_path / "check.jpg").touch()
+    for side in (8, 9):
+        with replacing(path) as temporary:
+            Image.new("RGB", (side, side)).save(temporary, comment=FIGURE_MARK)
+    with Image.open(path) as image:
+        assert image.size == (9, 9)

@@ -19,6 +19,7 @@ import numpy as np
 
 from gpucontour.batches.records import Batch, Engine
 from gpucontour.batches.tasks import Source, Work
+from gpucontour.data.pages import file_of
 from gpucontour.data.pictures import Picture, is_file
 
 _OUR_FILE = re.compile(r"(?:[0-9a-f]{32}|\.partial-[0-9a-f]{12})\.shard")
@@ -156,7 +157,7 @@ def _stamp(source: Source) -> tuple[object, ...] | None:
         return None
     try:
         path = Path(source).absolute()
-        status = path.stat()
+        status = file_of(path).stat()
     except (OSError, ValueError):
         return None
     return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

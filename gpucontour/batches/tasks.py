@@ -39,10 +39,14 @@ class Work:
     on_sheet: frozenset[int] = frozenset()  # the sources that the user says have a plain ground
 
     def read(self, source: Source) -> Outcome:
-        if isinstance(source, Picture | UnreadablePictureError):
+        if isinstance(source, UnreadablePictureError):
+            return source
+        if isinstance(source, Picture) and _pixels(source) <= self.max_pixels:
             return source
         try:
-            return read_picture(source, long_side=self.job.settings.decode_size, max_pixels=self.max_pixels)
+            return read_picture(
+                source, long_side=self.job.settings.decode_size, max_pixels=self.max_pixels, listed=True
+            )
         except UnreadablePictureError as error:
             return UnreadablePictureError(str(error))  # without the traceback, which holds the pixels read so far
         except MemoryError:

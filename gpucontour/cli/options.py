@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gpucontour.cli.console import progress_bar
-from gpucontour.errors import OutputError, SettingsError
+from gpucontour.errors import SettingsError
 from gpucontour.outputs import check_destination
 from gpucontour.process_wide import thread_environment
 
@@ -117,13 +117,8 @@ def assignment(name: str, value: object) -> str:
 
 
 def check_output(output: Path, dataset: "Dataset", *named: Path | None) -> None:
-    """For a result that is no picture. It may replace no input and no picture, as ``--output *.jpg`` would."""
-    from gpucontour.data.filetypes import UNSUPPORTED_SUFFIXES
-    from gpucontour.data.folders import is_picture
-
+    """Stop before any work if the result cannot be written, or would replace a picture or an input."""
     check_destination(output, _files_read(dataset, *named))
-    if output.exists() and (is_picture(output) or output.suffix.lower() in UNSUPPORTED_SUFFIXES):
-        raise OutputError(f"cannot write {output}: that would overwrite a picture")
 
 
 def _files_read(dataset: "Dataset", *named: Path | None) -> Iterator[Path]:

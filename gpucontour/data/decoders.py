@@ -7,32 +7,40 @@ plane of some TIFFs, and pads a JPEG whose data stop early.
 import io
 import logging
 import math
-import re
 import warnings
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from importlib import import_module
-from typing import IO, Any
+from itertools import islice
+from typing import IO, Any, NamedTuple
 
 import numpy as np
-import simplejpeg
-from PIL import Image, ImageFile
+from PIL import ExifTags, Image, ImageFile
 
-from gpucontour.data.filetypes import SIGNATURE_BYTES, picture_format
-from gpucontour.data.pixels import bands, check_array, check_size, to_rgb
+from gpucontour.data import pdf, tiff
+from gpucontour.data.jpeg import decode_whole_jpeg
+from gpucontour.data.pixels import bands, check_size, to_rgb
+from gpucontour.data.stretch import stretch_of
 from gpucontour.errors import UnreadablePictureError
+from gpucontour.filetypes import SIGNATURE_BYTES, picture_format
 from gpucontour.process_wide import SharedContext, switched
 
 Shape = tuple[int, int]
 
 _ORIENTATION_TAG = 0x0112
-# libjpeg's warnings that mean missing pixels. Its others are about quirks that many cameras have.
-_LOST_JPEG_DATA = re.compile("premature end|bad huffman|bad arithmetic|instead of RST", re.IGNORECASE)
-_MOST_TIFF_CHANNELS = 8
+_QUARTER_TURNS = (5, 6, 7, 8)
 
 # Without a handler, their remarks about harmless tags would be printed among progress bars.
 for _library in ("tifffile", "imagecodecs"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
+
+
+class Decoded(NamedTuple):
+    """`pixels` have the file's own proportions, and may be fewer than `full_shape`. All three are upright."""
+
+    pixels: np.ndarray
+    full_shape: Shape
+    stretch: float
 
 
 @SharedContext
@@ -54,12 +62,34 @@ def _one_heif_thread() -> AbstractContextManager:
     return switched(import_module("pillow_heif.options"), "DECODE_THREADS", 1)
 
 
-def stored_shape(file: IO[bytes]) -> Shape:
-    """(height, width) from the header alone, before any rotation by EXIF."""
+@SharedContext
+def _one_avif_thread() -> AbstractContextManager:
+    return switched(import_module("PIL.AvifImagePlugin"), "DEFAULT_MAX_THREADS", 1)
+
+
+def count_pages(file: IO[bytes]) -> int:
+    """The pictures in a file. The further frames of an animation or a camera's file do not count."""
     kind = _format_of(file)
     if kind == "TIFF":
-        with _main_tiff_page(file) as page:
-            return page.imagelength, page.imagewidth
+        with tiff.tiff_pictures(file) as pictures:
+            return sum(1 for _ in pictures)
+    if kind == "PDF":
+        with pdf.opened_pdf(file) as document:
+            return len(document)
+    return 1
+
+
+def stored_shape(file: IO[bytes], index: int = 0) -> Shape:
+    """A page's (height, width) from the header alone, before any rotation by EXIF."""
+    kind = _format_of(file)
+    if kind == "TIFF":
+        with _tiff_picture(file, index) as pages:
+            return pages[0].imagelength, pages[0].imagewidth
+    if kind == "PDF":
+        with _pdf_page(file, index) as page:
+            return pdf.page_shape(page)
+    if index:
+        raise _no_such_page(file)
     if kind == "HEIF":
         width, height = _open_heif(file).size
         return height, width
@@ -67,25 +97,48 @@ def stored_shape(file: IO[bytes]) -> Shape:
         return image.height, image.width
 
 
-def decode_file(file: IO[bytes], long_side: int | None, max_pixels: int) -> tuple[np.ndarray, Shape]:
-    """The first frame's pixels, and its upright shape at full resolution."""
+def decode_file(file: IO[bytes], long_side: int | None, max_pixels: int, index: int = 0) -> Decoded:
+    """The page with that index, from 0."""
     kind = _format_of(file)
     if kind == "TIFF":
-        pixels = _decode_tiff(file, max_pixels)
-    elif kind == "HEIF":
-        pixels = _decode_heif(file, max_pixels)
+        return _decode_tiff(file, max_pixels, index)
+    if kind == "PDF":
+        with _pdf_page(file, index) as page:
+            return _at_full_size(pdf.decode_pdf_page(page, max_pixels))
+    if index:
+        raise _no_such_page(file)
+    if kind == "HEIF":
+        return _at_full_size(_decode_heif(file, max_pixels))
+    with _open(file, kind) as image:
+        check_size(image.height, image.width, max_pixels)
+        if kind == "JPEG":
+            return _decode_jpeg(file, image, long_side)
+        if kind == "PNG":
+            pixels = _decode_png(file, image)
+        elif kind == "PPM":
+            pixels = _decode_pnm(file, image)
+        elif kind == "JPEG2000":
+            pixels = _decode_jpeg_2000(file, image)
+        else:
+            pixels = decode_image(image)
+        return _at_full_size(pixels, image_stretch(image))
+
+
+def image_stretch(image: Image.Image) -> float:
+    """The upright stretch of a Pillow image's pixels. Editors keep a format's own header up to date, but not EXIF."""
+    exif, header = _exif(image), image.info
+    turned = exif.get(_ORIENTATION_TAG) in _QUARTER_TURNS
+    if isinstance(tags := getattr(image, "tag_v2", None), Mapping):
+        # Pillow turns a TIFF as it loads it, and drops the orientation.
+        turned |= image.width != tags.get(ExifTags.Base.ImageWidth)
+    from_exif = exif.get(ExifTags.Base.XResolution), exif.get(ExifTags.Base.YResolution)
+    if header.get("jfif_unit") or header.get("jfif_density", (1, 1)) != (1, 1):
+        stated = header["jfif_density"]
+    elif image.format != "PNG" and all(from_exif):
+        stated = from_exif  # Pillow's "dpi" would be the resolution across, twice.
     else:
-        with _open(file, kind) as image:
-            check_size(image.height, image.width, max_pixels)
-            if kind == "JPEG":
-                return _decode_jpeg(file, image, long_side)
-            if kind == "PNG":
-                pixels = _decode_png(file, image)
-            elif kind == "PPM":
-                pixels = _decode_pnm(file, image)
-            else:
-                pixels = decode_image(image)
-    return pixels, (pixels.shape[0], pixels.shape[1])
+        stated = header.get("dpi") or header.get("aspect") or from_exif
+    return stretch_of(stated, turned=turned)
 
 
 def decode_image(image: Image.Image) -> np.ndarray:
@@ -107,6 +160,14 @@ def decode_image(image: Image.Image) -> np.ndarray:
     return _upright(to_rgb(samples), _orientation(image))
 
 
+def _at_full_size(pixels: np.ndarray, stretch: float = 1.0) -> Decoded:
+    return Decoded(pixels, (pixels.shape[0], pixels.shape[1]), stretch)
+
+
+def _no_such_page(file: IO[bytes]) -> UnreadablePictureError:
+    return UnreadablePictureError(f"no such page: the file has {count_pages(file)}")
+
+
 def _format_of(file: IO[bytes]) -> str:
     file.seek(0)
     first_bytes = file.read(SIGNATURE_BYTES)
@@ -115,23 +176,31 @@ def _format_of(file: IO[bytes]) -> str:
         raise UnreadablePictureError("the file is empty")
     kind = picture_format(first_bytes)
     if kind is None:
-        raise UnreadablePictureError("not a JPEG, PNG, TIFF, WebP, BMP, GIF, PNM or HEIC picture")
+        raise UnreadablePictureError("not a JPEG, PNG, TIFF, PDF, WebP, BMP, GIF, PNM, HEIC, AVIF or JPEG 2000 picture")
     return kind
 
 
 def _open(file: IO[bytes], kind: str) -> ImageFile.ImageFile:
     try:
-        return Image.open(file, formats=[kind])
+        with _one_avif_thread if kind == "AVIF" else nullcontext():
+            return Image.open(file, formats=[kind])
     except Image.UnidentifiedImageError:
         raise UnreadablePictureError(f"the {kind} header is truncated, damaged or of an unsupported kind") from None
 
 
-def _orientation(image: Image.Image) -> Any:
+def _exif(image: Image.Image) -> Mapping[int, Any]:
+    """The orientation and the resolutions, if they are there."""
     try:
         # The base method, because that of a PNG decodes all its pixels first.
-        return Image.Image.getexif(image).get(_ORIENTATION_TAG, 1)
+        exif = Image.Image.getexif(image)
+        wanted = (_ORIENTATION_TAG, ExifTags.Base.XResolution, ExifTags.Base.YResolution)
+        return {tag: exif[tag] for tag in wanted if tag in exif}
     except Exception:  # Damaged EXIF says nothing against the pixels, and viewers show them unturned.
-        return 1
+        return {}
+
+
+def _orientation(image: Image.Image) -> Any:
+    return _exif(image).get(_ORIENTATION_TAG, 1)
 
 
 def _upright(pixels: np.ndarray, orientation: Any) -> np.ndarray:
@@ -158,23 +227,28 @@ def _ink_transform(image: Image.Image) -> Any:
         return None
 
 
-def _decode_jpeg(file: IO[bytes], image: Image.Image, long_side: int | None) -> tuple[np.ndarray, Shape]:
+def _decode_jpeg(file: IO[bytes], image: Image.Image, long_side: int | None) -> Decoded:
     width, height = image.size
-    orientation = _orientation(image)
-    full_shape = (width, height) if orientation in (5, 6, 7, 8) else (height, width)
+    orientation, stretch = _orientation(image), image_stretch(image)
+    full_shape = (width, height) if orientation in _QUARTER_TURNS else (height, width)
+    longest = max(full_shape[0] * stretch, full_shape[1])
     # Only reductions by a power of two have fast inverse transforms.
-    factor = next((f for f in (8, 4, 2) if long_side and max(width, height) >= f * long_side), 1)
+    factor = next((f for f in (8, 4, 2) if long_side and longest >= f * long_side), 1)
     file.seek(0)
-    try:
-        pixels = simplejpeg.decode_jpeg(file.read(), min_height=-(-height // factor), min_width=-(-width // factor))
-    except ValueError as error:
-        if _LOST_JPEG_DATA.search(str(error)):
-            raise
-    else:
-        if image.mode != "CMYK":
-            return _upright(pixels, orientation), full_shape
+    pixels = decode_whole_jpeg(file.read(), -(-height // factor), -(-width // factor))
+    if pixels is not None and image.mode != "CMYK":
+        return Decoded(_upright(pixels, orientation), full_shape, stretch)
     image.draft(None, (max(1, width // factor), max(1, height // factor)))
-    return decode_image(image), full_shape
+    return Decoded(decode_image(image), full_shape, stretch)
+
+
+def _decode_jpeg_2000(file: IO[bytes], image: Image.Image) -> np.ndarray:
+    if image.mode in ("CMYK", "P", "PA"):
+        return decode_image(image)
+    import imagecodecs
+
+    file.seek(0)
+    return to_rgb(imagecodecs.jpeg2k_decode(file.read(), planar=False, numthreads=1))
 
 
 def _decode_png(file: IO[bytes], image: Image.Image) -> np.ndarray:
@@ -202,47 +276,38 @@ def _decode_pnm(file: IO[bytes], image: ImageFile.ImageFile) -> np.ndarray:
 
 
 @contextmanager
-def _main_tiff_page(file: IO[bytes]) -> Iterator[Any]:
-    import tifffile
+def _pdf_page(file: IO[bytes], index: int) -> Iterator[Any]:
+    with pdf.opened_pdf(file) as document:
+        if index >= len(document):
+            raise _no_such_page(file)
+        with closing(document[index]) as page:
+            yield page
 
-    with tifffile.TiffFile(file, name="picture") as tiff:
-        page = tiff.pages.first
-        # Some scanners put a preview before the scan.
-        yield tiff.pages[1] if page.is_reduced and len(tiff.pages) > 1 else page
+
+@contextmanager
+def _tiff_picture(file: IO[bytes], index: int) -> Iterator[list[Any]]:
+    with tiff.tiff_pictures(file) as pictures:
+        if (pages := next(islice(pictures, index, None), None)) is None:
+            raise _no_such_page(file)
+        if not pages:
+            raise UnreadablePictureError("the file is truncated: this page and any later ones are missing")
+        yield pages
 
 
-def _decode_tiff(file: IO[bytes], max_pixels: int) -> np.ndarray:
-    from tifffile import EXTRASAMPLE, PHOTOMETRIC
-
-    with _main_tiff_page(file) as page:
-        check_size(page.imagelength, page.imagewidth, max_pixels)
-        if page.samplesperpixel > _MOST_TIFF_CHANNELS or page.imagedepth > 1:
-            raise UnreadablePictureError(f"a TIFF of shape {page.shape} is a stack, not one picture")
-        size = page.parent.filehandle.size
-        pieces = list(zip(page.dataoffsets, page.databytecounts, strict=True))
-        if len(pieces) < np.prod(page.chunked) or not all(0 < start < start + n <= size for start, n in pieces):
-            raise UnreadablePictureError("the file is truncated: some of its strips or tiles are missing")
-
-        colours = {PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3}.get(page.photometric)
-        if page.photometric == PHOTOMETRIC.MINISWHITE and page.dtype == np.uint16:
-            colours = 1
-        if colours is None or page.bitspersample < 8:
-            with _open(file, "TIFF") as image:
-                image.seek(page.index)
-                return decode_image(image)
-
-        # Shaped (planes, depth, height, width, samples), where either planes or samples is 1.
-        stored = page.asarray(squeeze=False, maxworkers=1, buffersize=1 << 23)[:, 0]
-        samples = stored[0] if len(stored) == 1 else np.moveaxis(stored[..., 0], 0, -1)
-        if page.photometric == PHOTOMETRIC.MINISWHITE:
-            samples[..., 0] = 2**page.bitspersample - 1 - samples[..., 0]
-        extra = page.extrasamples[0] if page.extrasamples else None
-        has_alpha = extra in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-        samples = samples[..., : colours + has_alpha]
-        check_array(samples)
-        pixels = to_rgb(samples, premultiplied=extra == EXTRASAMPLE.ASSOCALPHA)
-        del stored, samples  # Turning the picture takes another copy.
-        return _upright(pixels, page.tags.valueof(_ORIENTATION_TAG, 1))
+def _decode_tiff(file: IO[bytes], max_pixels: int, index: int) -> Decoded:
+    with _tiff_picture(file, index) as pages:
+        for page in pages:
+            check_size(page.imagelength, page.imagewidth, max_pixels)
+            tiff.check_whole(page)
+        first = pages[0]
+        orientation = first.tags.valueof(_ORIENTATION_TAG, 1)
+        stretch = stretch_of(tiff.resolutions(first), turned=orientation in _QUARTER_TURNS)
+        pixels = tiff.decode_channels(pages) if len(pages) > 1 else tiff.decode_page(first)
+        if pixels is not None:
+            return _at_full_size(_upright(pixels, orientation), stretch)
+        with _open(file, "TIFF") as image:
+            image.seek(first.index)
+            return _at_full_size(decode_image(image), stretch)
 
 
 def _open_heif(file: IO[bytes]) -> Any:

@@ -3,24 +3,35 @@
 import os
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpucontour.data.filetypes import (
+from gpucontour.data import pdf
+from gpucontour.data.samples import Dataset, Sample, Skipped, is_missing, normal_name
+from gpucontour.data.survey import name_some
+from gpucontour.errors import DataError, SettingsError
+from gpucontour.filetypes import (
     CAMERA_RAW_SUFFIXES,
     PICTURE_SUFFIXES,
     SIGNATURE_BYTES,
     UNSUPPORTED_SUFFIXES,
     picture_format,
 )
-from gpucontour.data.samples import Dataset, Sample, Skipped, normal_name
-from gpucontour.errors import DataError, SettingsError
 
 EXPECTED_LAYOUT = "expected one folder for each species, such as DATA/Acer/1.jpg and DATA/Quercus/2.jpg"
 
 _SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "desktop.ini"}
-_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
+_SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "eval", "evaluation"), "validation"),
+}
+_SPLIT_FILLERS = "dataset|data|set|split|images?|imgs?|pictures|photos|files"
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\x00-\x7f]+")
+_UNSUPPORTED = "not a picture in a supported format"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +42,7 @@ class Listing:
     pictures: tuple[Path, ...]
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
+    folders: tuple[str, ...]  # the names of those directly under the root
 
     def parts(self, path: Path) -> tuple[str, ...]:
         """The names that lead from the root to `path`."""
@@ -42,6 +54,7 @@ def list_folder(root: Path) -> Listing:
     pictures: list[Path] = []
     skipped: list[Skipped] = []
     notes: list[str] = []
+    folders: list[str] = []
 
     def visit(folder: Path, ancestors: frozenset[Path]) -> None:
         try:
@@ -61,26 +74,57 @@ def list_folder(root: Path) -> Listing:
             path = folder / entry.name
             if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_NAMES:
                 skipped.append(Skipped(path, "hidden, or made by the operating system"))
+                if path.suffix.lower() in PICTURE_SUFFIXES and not entry.name.startswith(("._", ".partial-")):
+                    notes.append(f"{path} was left out: its name starts with a dot")
             elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112 - never raises
+                if not ancestors:
+                    folders.append(entry.name)
                 visit(path, ancestors | {real})
+            elif _is_document(path):
+                skipped.append(Skipped(path, pdf.NO_SCAN))
+                notes.append(f"{path} was left out: {pdf.NO_SCAN}")
             elif is_picture(path):
                 pictures.append(path)
             elif entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110 - never raises
                 skipped.append(Skipped(path, "a broken link"))
                 notes.append(f"{path} was left out: a broken link")
             else:
-                skipped.append(Skipped(path, "not a picture in a supported format"))
+                skipped.append(Skipped(path, _UNSUPPORTED))
 
     visit(root, frozenset())
-    return Listing(root, tuple(pictures), tuple(skipped), (*notes, *_unsupported_notes(pictures, skipped)))
+    notes += _unsupported_notes(pictures, skipped)
+    return Listing(root, tuple(pictures), tuple(skipped), tuple(notes), tuple(folders))
+
+
+def _is_document(path: Path) -> bool:
+    """A paper or a README among the pictures. A damaged PDF is none, so that it is reported when it is read."""
+    if path.suffix.lower() == ".pdf":
+        with suppress(Exception):
+            if path.is_file():
+                with path.open("rb") as file, pdf.opened_pdf(file) as document:
+                    return not pdf.holds_scan(document)
+    return False
 
 
 def _unsupported_notes(pictures: list[Path], skipped: list[Skipped]) -> list[str]:
-    """A raw file beside the camera's JPEG of the same name is no loss."""
-    others = [file.path for file in skipped if file.path.suffix.lower() in UNSUPPORTED_SUFFIXES]
+    """A line for each format. A raw file beside the camera's JPEG of the same name is no loss."""
+    others = [file.path for file in skipped if file.reason == _UNSUPPORTED]
+    others = [path for path in others if path.suffix.lower() in UNSUPPORTED_SUFFIXES]
     twins = {path.with_suffix("") for path in pictures} if others else set()
-    lost = [path for path in others if path.with_suffix("") not in twins and not path.name.startswith(".")]
-    return [f"{len(lost)} picture(s) in unsupported formats were left out, such as {lost[0]}"] if lost else []
+    lost = defaultdict(list)
+    for path in others:
+        if path.suffix.lower() not in CAMERA_RAW_SUFFIXES or path.with_suffix("") not in twins:
+            lost[path.suffix.lower()].append(str(path))
+    return [
+        f"{len(paths)} picture(s) in unsupported formats were left out: {name_some(paths)}" for paths in lost.values()
+    ]
+
+
+def empty_folder_notes(listing: Listing) -> tuple[str, ...]:
+    """A line that names every folder directly under the root that gives no picture."""
+    filled = {listing.parts(path)[0] for path in listing.pictures}
+    empty = ", ".join(repr(name) for name in listing.folders if name not in filled)
+    return (f"no pictures in the folder(s) {empty} of {listing.root}",) if empty else ()
 
 
 def no_pictures(listing: Listing) -> str:
@@ -104,9 +148,16 @@ def is_picture(path: Path) -> bool:
 
 def refuse_splits(root: Path, folder_names: Iterable[str]) -> None:
     """Stop when a data set holds its own training and test parts, which would be mixed or taken for species."""
-    splits = {name.lower(): name for name in sorted(folder_names) if name.lower() in _SPLIT_NAMES}
-    if len(splits) > 1:
-        listed = " and ".join(f"{splits[key]}/" for key in sorted(splits, reverse=True))
+    families: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for name in sorted(folder_names):
+        # Train_Set, trainset and leaves-train2 are parts, but only beside a name that is otherwise the same.
+        words = [re.sub(f"(?:{_SPLIT_FILLERS})$", "", word.lower()) for word in _WORD.findall(name)]
+        rest = tuple(word for word in words if word and word not in _SPLIT_WORDS)
+        families[rest] |= {_SPLIT_WORDS[word]: name for word in words if word in _SPLIT_WORDS}
+    for splits in families.values():
+        if len(set(splits.values())) < 2:
+            continue
+        listed = " and ".join(f"{name}/" for name in sorted(set(splits.values()), key=str.lower, reverse=True))
         raise DataError(f"{root} holds {listed}: name one of them; {EXPECTED_LAYOUT}")
 
 
@@ -148,6 +199,10 @@ def read_class_folders(listing: Listing, plant_from: str | None) -> Dataset:
         found = f"{listing.root} holds pictures but no class folders" if loose else no_pictures(listing)
         raise DataError(f"{found}; {EXPECTED_LAYOUT}, or a CSV manifest")
     refuse_splits(listing.root, folders)
+    if unnamed := sorted(filter(is_missing, folders)):
+        raise DataError(
+            f"{listing.root / unnamed[0]}: this name stands for no label; rename the folder, or move it out"
+        )
 
     for path in listing.pictures:
         parts = listing.parts(path)
@@ -158,7 +213,7 @@ def read_class_folders(listing: Listing, plant_from: str | None) -> Dataset:
                 within = parts[1:3] if plant_from == "folder" else parts[1:]
                 plant = normal_name(f"{label}/{find_plant(within, plant_from, path)[1]}")
             samples.append(Sample(path, label, plant=plant))
-    notes = listing.notes
+    notes = listing.notes + empty_folder_notes(listing)
     if loose:
         notes += (f"{len(loose)} picture(s) outside the class folders were left out, such as {loose[0].path}",)
     return Dataset(tuple(samples), listing.skipped + tuple(loose), "folders", notes=notes)

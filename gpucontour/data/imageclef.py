@@ -14,6 +14,7 @@ from gpucontour.data.samples import (
     Dataset,
     Sample,
     Skipped,
+    is_missing,
     letters_of,
     normal_background,
     normal_name,
@@ -155,7 +156,7 @@ def _read_fields(xml: Path) -> dict[str, str]:
     names = [(element.tag.rpartition("}")[2].lower(), element) for element in root.iter()]
     if names[0][0] != "image":
         raise DataError(f"{xml}: not ImageCLEF's XML, whose root is <Image>")
-    return {name: text for name, element in reversed(names) if (text := normal_name(element.text or ""))}
+    return {name: text for name, element in reversed(names) if not is_missing(text := normal_name(element.text or ""))}
 
 
 def _species(xml: Path, fields: dict[str, str]) -> str:

@@ -8,7 +8,18 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from gpucontour.data.samples import Dataset, Sample, letters_of, normal_background, normal_name, normal_organ
+from gpucontour.data.pages import file_of, page_path
+from gpucontour.data.pictures import WEB_ADDRESS, is_web_address, page_count
+from gpucontour.data.rows import Rows
+from gpucontour.data.samples import (
+    Dataset,
+    Sample,
+    is_missing,
+    letters_of,
+    normal_background,
+    normal_name,
+    normal_organ,
+)
 from gpucontour.data.text import read_text
 from gpucontour.errors import DataError, OutputError
 from gpucontour.outputs import from_spreadsheet_cell, replacing, spreadsheet_cell
@@ -19,8 +30,6 @@ COLUMNS = ("path", "label", "background", "organ", "plant", "author")
 _NORMALISERS = {"background": normal_background, "organ": normal_organ, "plant": normal_name, "author": normal_name}
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 _HEADER_WITHIN_LINES = 50
-# What R, databases and spreadsheets write in an empty cell.
-_MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"})
 
 
 def read_manifest(path: Path, *, labelled: bool = True, metadata: bool = True) -> Dataset:
@@ -43,7 +52,7 @@ def read_manifest(path: Path, *, labelled: bool = True, metadata: bool = True) -
     width = len(header)
 
     samples, folder = [], path.parent
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows = Rows(lines.readlines(), delimiter, width, columns["path"])
     try:
         for row in rows:
             if row == header or not any(cell.strip() for cell in row):
@@ -54,10 +63,10 @@ def read_manifest(path: Path, *, labelled: bool = True, metadata: bool = True) -
             samples.append(_sample(folder, cells, labelled))
     except (DataError, csv.Error) as error:
         cause = f"a quotation mark is misplaced or a cell is too long ({error})" if type(error) is csv.Error else error
-        raise DataError(f"{path}, line {header_line + rows.line_num}: {cause}") from None
+        raise DataError(f"{path}, line {header_line + rows.line}: {cause}") from None
     if not samples:
         raise DataError(f"{path}: lists no pictures")
-    if not any(os.path.lexists(sample.path) for sample in samples):
+    if not any(os.path.lexists(file_of(sample.path)) for sample in samples):
         raise DataError(f"{path}: none of its pictures exists, such as {samples[0].path}; paths start at its folder")
     notes: tuple[str, ...] = ()
     if encoding == "cp1252" and not text.isascii():
@@ -73,7 +82,9 @@ def write_manifest(path: Path, samples: Iterable[Sample]) -> None:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
         for sample in samples:
-            cells = [_relative(sample.path, folder), *(getattr(sample, name) or "" for name in COLUMNS[1:])]
+            # In a manifest, the file's own path would stand for all of its pages.
+            picture = page_path(sample.path, 1) if page_count(sample.path) > 1 else sample.path
+            cells = [_relative(picture, folder), *(getattr(sample, name) or "" for name in COLUMNS[1:])]
             try:
                 writer.writerow(map(spreadsheet_cell, cells))
             except UnicodeEncodeError:
@@ -98,11 +109,14 @@ def _sample(folder: Path, cells: dict[str, str], labelled: bool) -> Sample:
         raise DataError("the path is empty")
     if "\0" in cells["path"] or "\n" in cells["path"]:
         raise DataError("the path holds a control character; is a quotation mark left open?")
-    label = normal_name(cells.get("label", ""))
-    if labelled and label in ("", "NA", "#N/A"):
-        raise DataError(f"{cells['path']!r} has no label")
-    known = {name: read(cells[name]) for name, read in _NORMALISERS.items() if cells.get(name, "") not in _MISSING}
-    return Sample(_locate(folder, cells["path"]), label or None, **known)
+    if is_web_address(cells["path"]) and not os.path.lexists(folder / cells["path"]):
+        raise DataError(f"{cells['path']!r} is {WEB_ADDRESS}")
+    written = cells.get("label", "")
+    label = None if is_missing(written) else normal_name(written)
+    if labelled and label is None:
+        raise DataError(f"{cells['path']!r} has no label" + (f": {written!r} stands for an empty cell" * bool(written)))
+    known = {name: read(cells[name]) for name, read in _NORMALISERS.items() if not is_missing(cells.get(name, ""))}
+    return Sample(_locate(folder, cells["path"]), label, **known)
 
 
 def _locate(folder: Path, text: str) -> Path:
@@ -111,7 +125,9 @@ def _locate(folder: Path, text: str) -> Path:
         return folder / text
     slashed = text.replace("\\", "/")
     spellings = (slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed), text)
-    return next((folder / spelling for spelling in spellings if os.path.lexists(folder / spelling)), folder / slashed)
+    return next(
+        (folder / spelling for spelling in spellings if os.path.lexists(file_of(folder / spelling))), folder / slashed
+    )
 
 
 def _relative(picture: Path, folder: Path) -> str:

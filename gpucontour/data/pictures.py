@@ -1,9 +1,10 @@
 """Files, Pillow images and arrays, read as upright 8-bit RGB."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, TypeAlias, TypeGuard
@@ -11,13 +12,28 @@ from typing import IO, TypeAlias, TypeGuard
 import numpy as np
 from PIL import Image, ImageFile
 
-from gpucontour.data.decoders import decode_file, decode_image, stored_shape, strict_pillow
-from gpucontour.data.pixels import array_module, check_array, check_size, to_rgb
+from gpucontour.data.decoders import (
+    Decoded,
+    count_pages,
+    decode_file,
+    decode_image,
+    image_stretch,
+    stored_shape,
+    strict_pillow,
+)
+from gpucontour.data.pages import several_pages, split_page
+from gpucontour.data.pixels import Array, array_module, check_array, check_size, to_rgb
+from gpucontour.data.stretch import square_height, squared
 from gpucontour.errors import UnreadablePictureError
+from gpucontour.filetypes import PAGED_SUFFIXES, PICTURE_SUFFIXES
 
 PictureSource: TypeAlias = str | os.PathLike | Image.Image | np.ndarray
 
 MAX_PIXELS = 200_000_000
+WEB_ADDRESS = "a web address; download the pictures first, and give their files"
+
+# As a path, an address has lost one slash, and may follow a folder.
+_SCHEME = re.compile(r"(?:^|[/\\])(?:https?|ftps?|s3|gs):[/\\]", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +64,9 @@ class Picture:
         if self.file is None or max(self.pixels.shape[:2]) >= long_side:
             return self
         height, width = self.full_shape
-        again = read_picture(self.file, long_side=int(long_side), max_pixels=height * width)
+        again = read_picture(
+            self.file, long_side=int(long_side), max_pixels=max(height, square_height(height, self.stretch)) * width
+        )
         return replace(again, on_sheet=self.on_sheet)
 
 
@@ -57,53 +75,99 @@ def is_file(source: object) -> TypeGuard[str | os.PathLike]:
     return isinstance(source, str | os.PathLike)
 
 
-def read_picture(source: PictureSource, *, long_side: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
+def is_web_address(source: str | os.PathLike) -> bool:
+    return _SCHEME.search(str(source)) is not None
+
+
+def read_picture(
+    source: PictureSource | Picture, *, long_side: int | None = None, max_pixels: int = MAX_PIXELS, listed: bool = False
+) -> Picture:
     """Read a file by its content, a Pillow image, or a NumPy or CuPy array, which stays on its device.
 
     `long_side` lets a JPEG file be decoded at 1/2, 1/4 or 1/8 of its size, as long as its long side keeps that many
     pixels. Raises `UnreadablePictureError` for anything but a whole picture of at most `max_pixels` pixels.
     An array that is already C-contiguous uint8 RGB is not copied.
+
+    `scan.tif#2` is a page. A file of several pages is refused unless it is `listed`, as a data set's samples are:
+    there it stands for its first page, since the others follow.
     """
-    if isinstance(source, str | os.PathLike):
-        with _opened(source) as file:
-            pixels, full_shape = decode_file(file, long_side, max_pixels)
-        return Picture(pixels, full_shape, file=None if pixels.shape[:2] == full_shape else Path(source))
+    if is_file(source):
+        path, page = split_page(source)
+        with _opened(source, path) as file:
+            if page is None and not (listed and may_have_pages(path)) and (count := count_pages(file)) > 1:
+                raise UnreadablePictureError(several_pages(path, count))
+            return _picture(decode_file(file, long_side, max_pixels, _index(page)), max_pixels, Path(source))
     if isinstance(source, Image.Image):
         with _naming(getattr(source, "filename", "") or "Pillow image"), strict_pillow:
-            pixels = _read_image(source, max_pixels)
-    elif array_module(source) is not None:
-        with _naming("array"):
-            check_array(source)
-            check_size(source.shape[0], source.shape[1], max_pixels)
-            pixels = to_rgb(source)
-    else:
+            return _picture(_read_image(source, max_pixels), max_pixels)
+    if isinstance(source, Picture):
+        with _naming("picture"):
+            check_size(*source.full_shape, max_pixels)
+        return source
+    if array_module(source) is None:
         raise UnreadablePictureError(
             f"a {type(source).__name__} is not a path, a Pillow image, or a NumPy or CuPy array"
         )
-    return Picture(pixels, (pixels.shape[0], pixels.shape[1]))
+    samples: Array = source
+    with _naming("array"):
+        check_array(samples)
+        check_size(samples.shape[0], samples.shape[1], max_pixels)
+        return Picture(to_rgb(samples), (samples.shape[0], samples.shape[1]))
 
 
-def pixel_count(path: str | os.PathLike) -> int:
+def pixel_count(source: str | os.PathLike) -> int:
     """Height times width, from the file's header. Raises `UnreadablePictureError` if it has none."""
-    with _opened(path) as file:
-        height, width = stored_shape(file)
+    path, page = split_page(source)
+    with _opened(source, path) as file:
+        height, width = stored_shape(file, _index(page))
     return height * width
 
 
-def _read_image(image: Image.Image, max_pixels: int) -> np.ndarray:
+def may_have_pages(path: Path) -> bool:
+    """By name, so that listing a million JPEG files opens none. One that is misnamed is refused when it is read."""
+    suffix = path.suffix.lower()
+    return suffix in PAGED_SUFFIXES or suffix not in PICTURE_SUFFIXES
+
+
+def page_count(source: str | os.PathLike) -> int:
+    """How many pictures a path stands for. One that cannot be read counts once, to be reported when it is."""
+    path, page = split_page(source)
+    if page is None and may_have_pages(path):
+        with suppress(UnreadablePictureError), _opened(source, path) as file:
+            return max(count_pages(file), 1)
+    return 1
+
+
+def _index(page: int | None) -> int:
+    if page == 0:
+        raise UnreadablePictureError("pages are numbered from 1")
+    return (page or 1) - 1
+
+
+def _picture(decoded: Decoded, max_pixels: int, source: Path | None = None) -> Picture:
+    pixels, (height, width), stretch = decoded
+    check_size(square_height(height, stretch), width, max_pixels)
+    file = None if pixels.shape[:2] == (height, width) else source
+    return Picture(squared(pixels, stretch), (height, width), stretch, file)
+
+
+def _read_image(image: Image.Image, max_pixels: int) -> Decoded:
     check_size(image.height, image.width, max_pixels)
-    is_deep = isinstance(image, ImageFile.ImageFile) and image.format in ("PNG", "TIFF", "PPM")
+    is_deep = isinstance(image, ImageFile.ImageFile) and image.format in ("PNG", "TIFF", "PPM", "JPEG2000")
     file = getattr(image, "fp", None)
     # Until Pillow has decoded it, the file's full depth is still within reach.
     if is_deep and file is not None and getattr(image, "tile", None) and image.tell() == 0:
-        return decode_file(file, None, max_pixels)[0]
-    return decode_image(image)
+        return decode_file(file, None, max_pixels)
+    pixels = decode_image(image)
+    return Decoded(pixels, (pixels.shape[0], pixels.shape[1]), image_stretch(image))
 
 
 @contextmanager
-def _opened(source: str | os.PathLike) -> Iterator[IO[bytes]]:
-    path = Path(source)
-    with _naming(path), strict_pillow:
+def _opened(source: str | os.PathLike, path: Path) -> Iterator[IO[bytes]]:
+    """`path` is the file that holds `source`."""
+    with _naming(Path(source)), strict_pillow:
+        if is_web_address(path) and not os.path.lexists(path):
+            raise UnreadablePictureError(WEB_ADDRESS)
         # Opening a named pipe would wait for ever.
         if not stat.S_ISREG(path.stat().st_mode):
             raise UnreadablePictureError("not a file")
@@ -120,7 +184,7 @@ def _naming(name: object) -> Iterator[None]:
         raise UnreadablePictureError(f"{name}: {error}") from None
     except MemoryError:
         raise  # The machine's fault, not the picture's; a batch runner may try again with less.
-    except Exception as error:  # Five decoding libraries raise a dozen types for damaged data.
+    except Exception as error:  # The decoding libraries raise a dozen types for damaged data.
         detail = " ".join(str(error).split()) or type(error).__name__
         reason = getattr(error, "strerror", None) or f"truncated or damaged ({detail})"
         raise UnreadablePictureError(f"{name}: {reason}") from error

@@ -8,12 +8,18 @@ from gpucontour.errors import UnreadablePictureError
 
 Array = Any
 
+# The work on a picture grows with its long side too, however thin it is.
+MAX_SIDE = 200_000
+
 _BAND_PIXELS = 1 << 20
 _WHITE_LEVELS = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
 # Resampling a float picture overshoots black and white by up to this share.
 _OVERSHOOT = 0.25
 # No 0..255 picture is this dark, so floats below it are highlights of a 0..1 picture.
 _BRIGHTEST_HIGHLIGHT = 16.0
+# Hot pixels do not set the scale: a few and this share of any value, or a sensor's dead column at the top of 16 bits.
+_FEW_PIXELS, _HOT_SHARE, _SATURATED_SHARE = 3, 1e-4, 2e-3
+_SATURATED = 65535
 # Above this mean grey level, an outline would be faint on white.
 _LIGHT = 192
 
@@ -35,6 +41,8 @@ def check_size(height: int, width: int, max_pixels: int) -> None:
         raise UnreadablePictureError(
             f"{width} x {height} is {height * width:,} pixels, over the limit of {max_pixels:,} (--max-pixels)"
         )
+    if max(height, width) > MAX_SIDE:
+        raise UnreadablePictureError(f"{width} x {height} is over the limit of {MAX_SIDE:,} pixels on a side")
     if min(height, width) < 1:
         raise UnreadablePictureError(f"{width} x {height} has no pixels")
 
@@ -85,26 +93,53 @@ def to_rgb(samples: Array, *, premultiplied: bool = False) -> Array:
 
 
 def _white_level(xp: Any, samples: Array, alpha: Array | None) -> float:
-    """The value that stands for white: the top of the narrowest usual range that holds every visible sample."""
+    """The value that stands for white: the top of the narrowest usual range that holds all but hot pixels."""
     if samples.dtype == xp.uint8:
         return 255.0
     if samples.dtype.kind == "b":
         return 1.0
     lowest = highest = 0.0
-    for rows in bands(*samples.shape[:2]):
-        band = samples[rows] if alpha is None else xp.where(alpha[rows] > 0, samples[rows], 0)
+    for band in _visible(xp, samples, alpha):
         low, high = float(band.min()), float(band.max())
         if not -1e38 < low <= high < 1e38:
             raise UnreadablePictureError("some samples are NaN or infinite")
         lowest, highest = min(lowest, low), max(highest, high)
 
-    is_float = samples.dtype.kind == "f"
     if lowest < -_OVERSHOOT * max(highest, 1):
         raise UnreadablePictureError(f"samples run from {lowest:g} to {highest:g}, but black must be 0")
+    is_float = samples.dtype.kind == "f"
+    white = _range_holding(highest, is_float)
+    if white == _range_holding(0, is_float):
+        return white
+    usual = _range_holding(_highest_usual(xp, samples, alpha), is_float)
+    return usual if usual * (1 + _OVERSHOOT) < white else white
+
+
+def _range_holding(highest: float, is_float: bool) -> float:
     if is_float and highest < _BRIGHTEST_HIGHLIGHT:
         return 1.0 if highest <= 1 + _OVERSHOOT else highest
     slack = 1 + _OVERSHOOT if is_float else 1
     return next((white for white in _WHITE_LEVELS if highest <= white * slack), 2.0 ** int(highest).bit_length() - 1)
+
+
+def _highest_usual(xp: Any, samples: Array, alpha: Array | None) -> float:
+    """The largest visible value, leaving out hot pixels. In a tiny picture there is no telling which they are."""
+    height, width, channels = samples.shape
+    hot = (min(_FEW_PIXELS, height * width // 100) + int(_HOT_SHARE * height * width)) * channels
+    saturated, floor, brightest = 0, 0.0, xp.zeros(0, xp.float64)
+    for band in _visible(xp, samples, alpha):
+        values = band[band > floor].astype(xp.float64)
+        saturated += int((values == _SATURATED).sum())
+        brightest = xp.concatenate([brightest, values[values != _SATURATED]])
+        if len(brightest) > hot:
+            brightest = xp.partition(brightest, len(brightest) - hot - 1)[-hot - 1 :]
+            floor = float(brightest.min())
+    return max(floor, _SATURATED) if saturated > max(hot, _SATURATED_SHARE * samples.size) else floor
+
+
+def _visible(xp: Any, samples: Array, alpha: Array | None) -> Iterator[Array]:
+    for rows in bands(*samples.shape[:2]):
+        yield samples[rows] if alpha is None else xp.where(alpha[rows] > 0, samples[rows], 0)
 
 
 def _covered(

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import TypeAlias
 
-from gpucontour.data.filetypes import PICTURE_SUFFIXES
 from gpucontour.data.samples import normal_name
 from gpucontour.data.text import read_text
 from gpucontour.errors import DataError, OutputError
+from gpucontour.filetypes import PICTURE_SUFFIXES
 
 Run: TypeAlias = dict[str, dict[str, int]]
 """For each picture's `run_name`, the rank of each species, from 1."""
 
+_PAGE = re.compile(r"#[0-9]+$")
 _RANK = re.compile(r"[0-9]{1,9}")
 _SCORE = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 
@@ -62,6 +63,8 @@ def run_lines(rankings: Iterable[tuple[Path, Sequence[tuple[str, float]]]]) -> I
 
 
 def _words_in_name(words: list[str]) -> int:
-    """A picture's name may hold spaces, as a species does: it ends at its suffix."""
+    """A picture's name may hold spaces, as a species does: it ends at its suffix, or at the page after that."""
     suffixes = tuple(PICTURE_SUFFIXES)
-    return next((count for count, word in enumerate(words, start=1) if word.lower().endswith(suffixes)), 1)
+    return next(
+        (count for count, word in enumerate(words, start=1) if _PAGE.sub("", word).lower().endswith(suffixes)), 1
+    )

@@ -1,5 +1,6 @@
 """The records that describe a data set, and the one spelling of each of their values."""
 
+import re
 import sys
 import unicodedata
 from dataclasses import dataclass
@@ -20,6 +21,16 @@ _BACKGROUNDS = {
     **dict.fromkeys(("natural", "photograph", "naturalbackground"), NATURAL),
 }
 _LEAF_NAMES = ("leaf", "deadleaf", "foliage", "leafscan")
+# What R, Python, databases, spreadsheets and people write in an empty cell. A ditto mark is no name either.
+_MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "NAN", "nan", "NaT", "NULL", "Null", "null", "None", "\\N"}
+    | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", '"', "#N/A", "#REF!", "#VALUE!", "#NAME?"}
+)
+# Invisible, though not of Unicode's category "format": a joiner, Hangul's fillers and the variation selectors.
+_OTHER_INVISIBLE = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+# Joiners change how Persian, the Indic scripts and emoji look, and nothing after an earlier script's letter.
+_JOINERS = "\u200c\u200d"
+_IDLE_JOINER = re.compile(f"(?:^|(?<=[\x00-\u05ff]))[{_JOINERS}]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +75,18 @@ class Dataset:
 
 @lru_cache(maxsize=4096)
 def normal_name(text: str) -> str:
-    """A label, plant or author in NFC with single spaces, so that names that look the same are the same."""
+    """A label, plant or author as it looks: in NFC, with single spaces and without invisible characters."""
     text = text.encode("utf-8", "backslashreplace").decode()  # File names may hold bytes that are not text.
+    if not text.isascii():
+        text = _OTHER_INVISIBLE.sub("", text)
+        text = "".join(letter for letter in text if letter in _JOINERS or unicodedata.category(letter) != "Cf")
+        text = _IDLE_JOINER.sub("", text)
     return sys.intern(" ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split()))
+
+
+def is_missing(text: str) -> bool:
+    """Whether text stands for an empty cell."""
+    return normal_name(text) in _MISSING
 
 
 @lru_cache(maxsize=256)

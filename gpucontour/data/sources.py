@@ -11,6 +11,7 @@ from gpucontour.data import imageclef
 from gpucontour.data.folders import (
     EXPECTED_LAYOUT,
     Listing,
+    empty_folder_notes,
     find_plant,
     is_picture,
     list_folder,
@@ -18,8 +19,11 @@ from gpucontour.data.folders import (
     read_class_folders,
 )
 from gpucontour.data.manifest import MANIFEST_SUFFIXES, read_manifest
-from gpucontour.data.samples import Dataset, Sample, normal_name
+from gpucontour.data.pages import file_of, page_path, split_page
+from gpucontour.data.pictures import WEB_ADDRESS, is_web_address, page_count
+from gpucontour.data.samples import Dataset, Sample, is_missing, normal_name
 from gpucontour.data.survey import name_some
+from gpucontour.data.twins import twin_notes
 from gpucontour.errors import DataError
 
 
@@ -37,10 +41,12 @@ def read_dataset(
     dataset = _joined(paths, parts)
     counts = Counter(sample.label or "" for sample in dataset.samples)
     if len(counts) < min_classes:
-        raise DataError(f"{', '.join(map(str, paths))} holds only {name_some(counts)}; {EXPECTED_LAYOUT}")
+        causes = f" ({'; '.join(dataset.notes)})" if dataset.notes else ""
+        raise DataError(f"{', '.join(map(str, paths))} holds only {name_some(counts)}{causes}; {EXPECTED_LAYOUT}")
+    notes = twin_notes(counts)
     if min_classes > 1 and (single := [label for label, count in counts.items() if count == 1]):
-        return replace(dataset, notes=(*dataset.notes, f"only one picture of {name_some(single)}"))
-    return dataset
+        notes.append(f"only one picture of {name_some(single)}")
+    return replace(dataset, notes=(*dataset.notes, *notes))
 
 
 def read_inputs(paths: Sequence[Path], *, metadata: bool = False, plant_from: str | None = None) -> Dataset:
@@ -66,9 +72,8 @@ def _read_labelled(path: Path, plant_from: str | None, truth: Path | None) -> Da
         if truth is None and not imageclef.is_imageclef(listing):
             return read_class_folders(listing, plant_from)
         return _with_plants(imageclef.read_imageclef(listing, truth), path, plant_from)
-    if not os.path.lexists(path):
-        raise DataError(f"{path}: no such file or folder")
-    if is_picture(path):
+    _require(path)
+    if is_picture(file_of(path)):
         raise DataError(f"{path} is one picture; {EXPECTED_LAYOUT}, or a CSV manifest")
     if truth is not None:
         raise DataError(f"--truth goes with an ImageCLEF folder, and {path} is not a folder")
@@ -82,20 +87,27 @@ def _read_input(path: Path, metadata: bool, plant_from: str | None) -> Dataset:
             raise DataError(no_pictures(listing))
         if _has_annotations(listing, metadata):
             return _with_plants(imageclef.read_unlabelled(listing, metadata), path, plant_from)
-        labels = (normal_name(parts[0]) if len(parts) > 1 else None for parts in map(listing.parts, listing.pictures))
-        samples = tuple(map(Sample, listing.pictures, labels))
-        return _with_plants(Dataset(samples, listing.skipped, "pictures", notes=listing.notes), path, plant_from)
-    if not is_picture(path):
-        if path.suffix.lower() in MANIFEST_SUFFIXES:
+        names = (parts[0] if len(parts) > 1 else "" for parts in map(listing.parts, listing.pictures))
+        samples = tuple(
+            map(Sample, listing.pictures, (None if is_missing(name) else normal_name(name) for name in names))
+        )
+        notes = listing.notes + (empty_folder_notes(listing) if any(sample.label for sample in samples) else ())
+        return _with_plants(Dataset(samples, listing.skipped, "pictures", notes=notes), path, plant_from)
+    if not is_picture(file_of(path)):
+        if path.suffix.lower() in MANIFEST_SUFFIXES and not is_web_address(path):
             return _with_plants(read_manifest(path, labelled=False, metadata=metadata), path.parent, plant_from)
-        if not os.path.lexists(path):
-            raise DataError(f"{path}: no such file or folder")
+        _require(path)
     xmls = (path.with_suffix(suffix) for suffix in (".xml", ".XML"))
     if metadata and (xml := next(filter(os.path.isfile, xmls), None)):
         dataset = Dataset((imageclef.read_annotation(xml, path, labelled=False).sample,), (), "imageclef")
     else:
         dataset = Dataset((Sample(path),), (), "pictures")
     return _with_plants(dataset, path.parent, plant_from)
+
+
+def _require(path: Path) -> None:
+    if not os.path.lexists(file_of(path)):
+        raise DataError(f"{path}: {WEB_ADDRESS if is_web_address(path) else 'no such file or folder'}")
 
 
 def _is_folder(path: Path) -> bool:
@@ -117,7 +129,7 @@ def _with_plants(dataset: Dataset, root: Path, plant_from: str | None) -> Datase
         return dataset
 
     def named(sample: Sample) -> Sample:
-        path = sample.path
+        path = file_of(sample.path)
         if plant_from == "folder":
             return replace(sample, plant=normal_name(path.parent.as_posix()))
         start = root if path.is_relative_to(root) else path.parent
@@ -127,9 +139,20 @@ def _with_plants(dataset: Dataset, root: Path, plant_from: str | None) -> Datase
     return replace(dataset, samples=tuple(sample if sample.plant else named(sample) for sample in dataset.samples))
 
 
+def _with_pages(dataset: Dataset) -> Dataset:
+    """A sample for each page. Where a list names some pages of a file, the file's own path is its first page alone."""
+    named = {file for file, page in (split_page(sample.path) for sample in dataset.samples) if page}
+    samples = []
+    for sample in dataset.samples:
+        count = 1 if named and sample.path in named else page_count(sample.path)
+        samples += [sample, *(replace(sample, path=page_path(sample.path, page)) for page in range(2, count + 1))]
+    return replace(dataset, samples=tuple(samples))
+
+
 def _joined(paths: Sequence[Path], parts: Sequence[Dataset]) -> Dataset:
     if not parts:
         raise DataError("no data were given")
+    parts = [_with_pages(part) for part in parts]
     layouts, years = {part.layout for part in parts}, {part.year for part in parts}
     return Dataset(
         _with_distinct_plants(paths, parts),

@@ -6,7 +6,9 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from gpucontour.data.pages import split_page
 from gpucontour.data.samples import Sample
+from gpucontour.data.twins import twin_notes
 
 _NAMES_SHOWN = 5
 _PROBE_BYTES = 4096
@@ -27,6 +29,7 @@ def class_notes(trained: Iterable[str], tested: Iterable[str]) -> list[str]:
         notes.append(f"no test pictures of {name_some(missing)}")
     if new := tested - trained:
         notes.append(f"not in the model, so their pictures count as wrong: {name_some(new)}")
+        notes += twin_notes(trained | tested, involving=new)
     return notes
 
 
@@ -37,7 +40,7 @@ def file_digest(path: Path) -> bytes:
 
 
 def identical_pictures(samples: Iterable[Sample]) -> list[list[Sample]]:
-    """Groups of samples whose files have the same bytes. Few files are read in full; unreadable ones are passed."""
+    """Groups of samples with the same bytes and page. Few files are read in full; unreadable ones are passed."""
     groups = [list(samples)]
     for key in (lambda path: path.stat().st_size, _middle_bytes, file_digest):
         groups = [part for group in groups for part in _sharing(group, key)]
@@ -55,6 +58,7 @@ def _sharing(samples: list[Sample], key: Callable[[Path], Hashable]) -> list[lis
     groups = defaultdict(list)
     for sample in samples:
         with suppress(OSError):
-            if sample.path.is_file():
-                groups[key(sample.path)].append(sample)
+            file, page = split_page(sample.path)
+            if file.is_file():
+                groups[key(file), page or 1].append(sample)
     return [group for group in groups.values() if len(group) > 1]

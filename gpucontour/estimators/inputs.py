@@ -1,25 +1,42 @@
 """scikit-learn's ``X``, ``y`` and fit parameters, as pictures and labels."""
 
+import logging
 import os
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from gpucontour.classify.fitting import Labels
-from gpucontour.data.pictures import PictureSource
+from gpucontour.data.pages import several_pages
+from gpucontour.data.pictures import PictureSource, is_file, page_count, read_picture
 from gpucontour.data.pixels import array_module
-from gpucontour.data.samples import normal_background, normal_name, normal_organ
-from gpucontour.errors import DataError
+from gpucontour.data.samples import is_missing, normal_background, normal_name, normal_organ
+from gpucontour.data.twins import twin_notes
+from gpucontour.errors import DataError, UnreadablePictureError
 
 Values = Iterable[Any] | None
 
 
 def pictures_of(X: Any) -> list[PictureSource]:
-    """From a sequence, a stack of equal pictures, a Series, or a table with one column."""
+    """From an iterable, a stack of equal pictures, a Series, or a table with one column. Each gets one answer."""
+    sources = _listed(X)
+    frames = Counter(id(source) for source in sources if isinstance(source, Image.Image))
+    for source in sources:
+        if is_file(source) and (count := page_count(source)) > 1:
+            raise DataError(f"{source}: {several_pages(Path(source), count)}")
+        if frames[id(source)] > 1 and getattr(source, "is_animated", False):
+            raise DataError("X holds one Pillow image of several frames many times; give the iterator, not its list")
+    return sources
+
+
+def _listed(X: Any) -> list[PictureSource]:
     if isinstance(X, str | bytes | os.PathLike) or not isinstance(X, Iterable):
         raise DataError(f"X must be a sequence of pictures, not one {type(X).__name__}; put it in a list")
     values: Any = X.to_numpy() if hasattr(X, "to_numpy") else X
@@ -30,7 +47,18 @@ def pictures_of(X: Any) -> list[PictureSource]:
             raise DataError(f"X is a table of shape {values.shape}; give only the column that holds the pictures")
         if values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4):
             raise DataError(f"X has shape {values.shape}, which is no stack of pictures; put one picture in a list")
-    return list(values)
+    is_stored = isinstance(values, list | tuple) or array_module(values) is not None
+    return list(values if is_stored else map(_snapshot, values))
+
+
+def _snapshot(source: Any) -> Any:
+    """An iterator may fill the same object with its next picture, or close it."""
+    if not isinstance(source, Image.Image):
+        return source if array_module(source) is None else source.copy()
+    try:
+        return read_picture(source, max_pixels=sys.maxsize)  # The estimator's own limit is applied later.
+    except UnreadablePictureError as error:
+        return UnreadablePictureError(str(error))
 
 
 def on_host(values: Any) -> Any:
@@ -44,7 +72,7 @@ def texts(values: Values, count: int, what: str, spelling: Callable[[str], str] 
     if len(listed) != count:
         raise DataError(f"X has {count} rows but there are {len(listed)} {what}")
     names = ("" if value is None else str(value) for value in listed)
-    return [None if name in ("", "nan", "<NA>", "NaT") else spelling(name) for name in names]
+    return [None if is_missing(name) else spelling(name) for name in names]
 
 
 def routes_of(count: int, backgrounds: Values, organs: Values) -> tuple[list[str | None], list[str | None]]:
@@ -55,9 +83,11 @@ def labels_from(count: int, y: Any, plants: Values, backgrounds: Values, organs:
     """The sorted classes as they were given, and the labels as text."""
     y = column_or_1d(on_host(y), warn=True)
     if missing := sum(not name for name in texts(y, count, "labels")):
-        raise DataError(f"y lacks {missing} labels: they are None, NaN or empty")
+        raise DataError(f"y lacks {missing} labels: they are None, NaN, empty, or text such as NULL and NA")
     check_classification_targets(y)
     species, names = [normal_name(str(label)) for label in y], texts(plants, count, "plants")
+    for note in twin_notes(species):
+        logging.getLogger("gpucontour").warning("Note: %s", note)
     # Collections often number the plants of each species from 1.
     uses = Counter(name for name, _ in set(zip(names, species, strict=True)))
     names = [f"{label}/{name}" if name and uses[name] > 1 else name for name, label in zip(names, species, strict=True)]
@@ -67,7 +97,9 @@ def labels_from(count: int, y: Any, plants: Values, backgrounds: Values, organs:
 def in_order_of(classes: np.ndarray, names: Sequence[str], probabilities: np.ndarray) -> np.ndarray:
     """Columns for ``classes`` from those for a tree's ``names``, which sort as text and may be fewer."""
     column = {normal_name(str(label)): index for index, label in enumerate(classes)}
+    # A stored model may hold two names that differ only by invisible characters.
+    exact = {str(label): index for index, label in enumerate(classes)}
     ordered = np.zeros((len(probabilities), len(classes)))
-    ordered[:, [column[normal_name(name)] for name in names]] = probabilities
+    ordered[:, [exact.get(name, column[normal_name(name)]) for name in names]] = probabilities
     totals = ordered.sum(axis=1, keepdims=True)
     return ordered / np.where(totals > 0, totals, 1)

@@ -17,14 +17,17 @@ from PIL import Image
 
 from gpucontour.errors import OutputError
 from gpucontour.explaining.examination import View
-from gpucontour.outputs import check_destination, replacing
+from gpucontour.outputs import FIGURE_MARK, check_destination, replacing
 from gpucontour.report.lettering import FAMILY, lettered
 from gpucontour.report.palette import INK
 
 WIDTH, MARGIN, GAP, DPI = 12.0, 0.3, 0.15, 150
 # Pixels on the long side of a picture in a panel, and how much of its contrast shows under the lines.
 BACKDROP_SIDE, BACKDROP_STRENGTH = 720, 0.3
-_FORMATS = {".png": {"pil_kwargs": {"compress_level": 3}}, ".svg": {"metadata": {"Date": None}}}
+_FORMATS = {
+    ".png": {"metadata": {"Comment": FIGURE_MARK}, "pil_kwargs": {"compress_level": 3}},
+    ".svg": {"metadata": {"Description": FIGURE_MARK, "Date": None}},
+}
 
 
 class Plate:

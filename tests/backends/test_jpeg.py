@@ -21,6 +21,7 @@ def files(tmp_path_factory):
         ("grey", leaf.convert("L"), {}),
         ("progressive", leaf, {"progressive": True}),
         ("turned", leaf, {"exif": turned}),
+        ("stretched", leaf, {"dpi": (100, 200)}),
         ("inks", leaf.convert("CMYK"), {}),
         ("rgb", leaf, {"keep_rgb": True}),
         ("png", leaf, {"format": "PNG"}),
@@ -46,7 +47,7 @@ def test_each_file_has_the_hosts_outcome(gpu, files):
             assert isinstance(found, UnreadablePictureError) and str(found) == str(error)
             refused.add(path.stem)
             continue
-        assert found.full_shape == expected.full_shape
+        assert (found.full_shape, found.stretch, found.file) == (expected.full_shape, expected.stretch, expected.file)
         assert np.abs(gpu.to_host(found.pixels).astype(int) - expected.pixels).mean() < 2
         on_the_device |= {path.stem} if isinstance(found.pixels, gpu.xp.ndarray) else set()
     assert refused == {"cut", "cut and ended", "header", "empty", "huge", "missing", files[-1].stem}

@@ -1,11 +1,13 @@
 """What users bring, from the file to the printed answer."""
 
 import os
+import re
 import shutil
 import struct
 import unicodedata
 import zlib
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pillow_heif
@@ -13,7 +15,9 @@ import pytest
 import tifffile
 from PIL import Image, ImageDraw, ImageOps
 
+from gpucontour import PlantClassifier
 from gpucontour.data.synthetic import draw_leaf
+from gpucontour.errors import OutputError
 from gpucontour.model_file import load_model
 
 SPECIES = "five-pointed"
@@ -216,3 +220,47 @@ def test_a_spreadsheets_manifest_gives_the_model_of_the_clean_one(run, refused, 
     assert len(made) == 1 and load_model(tmp_path / "m").classes == ("Espèce f", "Espèce n")
     (small / "list.csv").write_text(clean.replace("label", "colour"))
     assert "label" in refused("train", small / "list.csv", "--model", tmp_path / "m")
+
+
+def test_every_page_is_trained_on_and_answered(run, predicted, refused, models, tmp_path):
+    names = [SPECIES, "narrow-smooth"]
+    for name, file in zip(names, ("scan.tif", "scan.pdf"), strict=True):
+        (tmp_path / "data" / name).mkdir(parents=True)
+        first, *others = (Image.fromarray(draw_leaf(name, seed, 256)) for seed in range(3))
+        first.save(scan := tmp_path / "data" / name / file, save_all=True, append_images=others)
+    assert "2 species from 6 pictures" in run("train", tmp_path / "data", "--model", tmp_path / "m").stdout
+    rows = predicted(models["default"], scan, f"{scan}#2")
+    assert [row["path"].removeprefix(str(scan)) for row in rows] == ["", "#2", "#3", "#2"]
+    assert {row["label"] for row in rows} == {names[1]} and rows[1] == rows[3]
+    assert "scan.pdf#1" in refused("explain", models["default"], scan)
+    assert names[1] in run("explain", models["default"], f"{scan}#1", "--jobs", 1).stdout
+
+
+@pytest.mark.parametrize("name", ["figure.png", "figure.svg"])
+def test_a_figure_replaces_a_figure_but_no_picture(run, refused, models, leaf, tmp_path, name):
+    for file in ("1.png", "2.png"):
+        leaf.save(tmp_path / file)
+    assert "overwrite a picture" in refused("show", "--output", tmp_path / "1.png", tmp_path / "2.png")
+    with pytest.raises(OutputError, match="overwrite a picture"):
+        PlantClassifier.load(models["fast"]).save(tmp_path / "1.png")
+    assert (tmp_path / "1.png").read_bytes() == (tmp_path / "2.png").read_bytes()
+    for _ in range(2):
+        run("explain", models["fast"], tmp_path / "1.png", "--output", tmp_path / name, "--jobs", 1)
+
+
+def test_control_characters_in_labels_leave_figures_and_reports_well_formed(run, copy_leaves, tmp_path):
+    for species, label in ((SPECIES, "a\x01\x0b--"), ("narrow-smooth", "b\ufffe\uffff\x1b")):
+        paths = copy_leaves(species, tmp_path / "data" / species)
+        with (manifest := tmp_path / "list.csv").open("a", encoding="utf-8") as file:
+            file.writelines(["path,label\n", *(f"{path},{label}\n" for path in paths)])
+    run("train", manifest, "--model", model := tmp_path / "m", "--preset", "fast")
+    run("explain", model, paths[0], "--output", tmp_path / "why.svg", "--jobs", 1)
+    run("evaluate", model, manifest, "--report", tmp_path / "report.html")
+    charts = re.findall("<svg.*?</svg>", (tmp_path / "report.html").read_text("utf-8"), re.DOTALL)
+    assert {ElementTree.fromstring(chart).tag for chart in charts} == {"svg"}
+    assert ElementTree.parse(tmp_path / "why.svg").getroot().tag.endswith("svg")
+
+
+def test_a_web_address_is_not_a_missing_file(run, refused, models):
+    assert "download" in refused("inspect", "https://photos.example/list.csv")
+    assert "download" in run("predict", models["fast"], "https://photos.example/1.jpg", code=3).stderr

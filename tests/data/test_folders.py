@@ -32,7 +32,8 @@ def test_clutter_is_neither_class_nor_sample(tmp_path):
     dataset = read_dataset([tmp_path])
     assert [path.name for path in column(dataset, "path")] == ["1.JPG", "2.png", "no-suffix", "scan.dat"]
     assert (column(dataset, "label"), dataset.layout) == (["a", "a", "b", "b"], "folders")
-    assert dataset.notes == (f"1 picture(s) in unsupported formats were left out, such as {tmp_path / 'b/1.NEF'}",)
+    raw, empty = dataset.notes
+    assert "1.NEF" in raw and empty == f"no pictures in the folder(s) 'notes' of {tmp_path}"
     assert len(dataset.skipped) == 10
 
 
@@ -67,7 +68,11 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
     [
         (["1.jpg", "2.jpg"], "no class folders"),
         (["train/a/1.jpg", "Test/a/1.jpg"], "train/ and Test/"),
+        (["Train_Set/a/1.jpg", "Test_Set/a/1.jpg"], "Train_Set/ and Test_Set/"),
+        (["seg_train/a/1.jpg", "seg_val/a/1.jpg", "other/1.jpg"], "seg_val/ and seg_train/"),
+        (["trainset/1.jpg", "TestImages2/1.jpg"], "trainset/ and TestImages2/"),
         (["a/1.jpg", "a/2.jpg"], "only 'a'"),
+        (["a/1.jpg", "b/.1.txt"], "only 'a' .no pictures in the folder.s. 'b'"),
         ([], "no pictures"),
     ],
 )
@@ -121,3 +126,32 @@ def test_classes_missing_from_a_test_set_or_new_in_it():
     missing, new = class_notes("abc", "bcd")
     assert missing == "no test pictures of 'a'" and new.endswith("wrong: 'd'")
     assert class_notes("ab", "ba") == []
+
+
+def test_species_that_only_sound_like_splits(tmp_path):
+    names = ["Test plot 1", "Test plot 2", "Val Verde oak", "Valeriana", "Trainia"]
+    assert read_dataset([make(tmp_path, *(f"{name}/1.jpg" for name in names))]).classes == sorted(names)
+
+
+def test_every_lost_picture_and_empty_class_is_named(tmp_path):
+    make(tmp_path, "a/1.jpg", "b/1.jpg", "b/.2.jpg")
+    make(tmp_path, "a/1.CR3", "a/1.psd", "a/2.cr3", "a/3.cr3", "b/3.svg", "b/4.exr", "c/5.czi", "b/6.txt", data=b"?")
+    (tmp_path / "d").mkdir()
+    for read in (read_dataset, read_inputs):
+        notes = "\n".join(read([tmp_path]).notes)
+        assert all(
+            name in notes for name in (".2.jpg", "1.psd", "2.cr3", "3.cr3", "3.svg", "4.exr", "5.czi", "'c', 'd'")
+        )
+        assert "1.CR3" not in notes and "6.txt" not in notes
+
+
+def test_a_folder_named_for_an_empty_cell_is_no_species(tmp_path):
+    make(tmp_path, "a/1.jpg", "b/1.jpg", "nan/1.jpg")
+    with pytest.raises(DataError, match="nan: this name stands for no label"):
+        read_dataset([tmp_path])
+    assert column(read_inputs([tmp_path]), "label") == ["a", "b", None]
+
+
+def test_near_twins_stay_apart_with_a_note(tmp_path):
+    dataset = read_dataset([make(tmp_path, "Olea europaea/1.jpg", "Olea europaea L/1.jpg")], min_classes=1)
+    assert len(dataset.classes) == 2 and "look like one species" in dataset.notes[0]

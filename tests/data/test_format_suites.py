@@ -47,8 +47,12 @@ def test_every_file_matches_an_independent_decoder(real_data):
     assert len(paths) == len([path for path in (real_data / "formats").glob("*/*") if path.suffix != ".txt"]) > 170
     wrong = []
     for path in paths:
-        pixels = read_picture(path).pixels
-        if pixels.size > 10**7:
+        picture = read_picture(path)
+        pixels = picture.pixels
+        if picture.stretch != 1:
+            # PngSuite's two with oblong pixels show a square.
+            right = pixels.shape[0] == pixels.shape[1] and path.stem in ("cdfn2c08", "cdhn2c08")
+        elif pixels.size > 10**7:
             right = np.array_equal(pixels, cv2.imread(str(path)))
         else:
             rgba = reference(path)

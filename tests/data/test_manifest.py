@@ -74,6 +74,11 @@ def test_another_code_page_is_refused(manifest):
         ("path,label,Label\nf/1.jpg,a,b\n", "two columns"),
         ("path,label\n", "no pictures"),
         ("title\npath,label\nf/1.jpg,a\nf/2.jpg,\n", "line 4: .* no label"),
+        *((f"path,label\nf/1.jpg,{empty}\n", "line 2: .* no label") for empty in ("NULL", "N/A", "NaN", "-", "\\N")),
+        ("path,label\nf/1.jpg,a\nhttps://photos.example/1.jpg,a\n", "line 3: .* web address; download"),
+        ('path,label,notes\nf/1.jpg,a,"\nf/2.jpg,a,"\n', "line 2: a quotation mark is left open"),
+        ('path\tlabel\tnotes\nf/1.jpg\ta\nf/2.jpg\ta\t"\nf/3.jpg\ta\t"\n', "line 3: a quotation mark is left open"),
+        ('path\tlabel\nf/1.jpg\ta\nf/2.jpg\t"\n', "line 3: .* no label"),
         ("path,label\n,a\n", "line 2: the path is empty"),
         ("path,label\nf/1.jpg,Acer, red\n", "line 2: 3 cells under 2 columns"),
         ('path,label\nf/1.jpg,"Acer\nf/2.jpg,b\n', "quotation mark"),
@@ -111,3 +116,24 @@ def test_metadata_are_read_only_on_request(manifest):
 def test_a_plant_number_used_in_two_species_is_two_plants(manifest):
     manifest.write_text("path,label,plant\nf/1.jpg,a,1\nf/2.jpg,a,1\nf/3.jpg,b,1\nf/4.jpg,b,K9\n")
     assert [sample.plant for sample in read_dataset([manifest]).samples] == ["a/1", "a/1", "b/1", "K9"]
+
+
+@pytest.mark.parametrize("notes", [['"Old mill', "", 'trunk 12"'], ["shaded", '"', '"'], ['"Old mill" bank', "", ""]])
+@pytest.mark.parametrize("row", ["{note}\t{path}\t{label}\n", "{path}\t{label}\t{note}\r\n"])
+def test_bare_quotation_marks_between_tabs_lose_no_row(manifest, row, notes):
+    labels = ["a", 'Acer "Nana"', '"Acer ""Nana"""']
+    rows = [row.format(path=f"f/{at}.jpg", label=labels[at], note=note) for at, note in enumerate(notes)]
+    manifest.write_text(row.format(path="path", label="label", note="notes") + "".join(rows), newline="")
+    assert [sample.label for sample in read_manifest(manifest).samples] == ["a", 'Acer "Nana"', 'Acer "Nana"']
+
+
+@pytest.mark.parametrize("mark", ",\t")
+def test_a_spreadsheets_cell_may_still_hold_lines(manifest, mark):
+    text = 'path,label,notes,plant\nf/1.jpg,a,"torn\nsee 7.jpg",4\nf/2.jpg,b,"x,y",5\n'
+    manifest.write_text(text.replace(",", mark))
+    assert [(sample.label, sample.plant) for sample in read_manifest(manifest).samples] == [("a", "4"), ("b", "5")]
+
+
+def test_an_empty_cells_name_is_no_label_to_predict_either(manifest):
+    manifest.write_text("path,label\nf/1.jpg,NULL\n")
+    assert read_inputs([manifest]).samples[0].label is None

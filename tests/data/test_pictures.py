@@ -9,6 +9,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
@@ -28,7 +29,7 @@ RGB = np.ascontiguousarray(draw_leaf("five-pointed", 0, 96)[8:88])
 GREY = RGB[:, :, 1].copy()
 GREY_TWIN = np.dstack([GREY] * 3)
 LEAF = GREY < 180
-FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "HEIF"]
+FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "HEIF", "AVIF", "JPEG2000"]
 
 
 def encoded(pixels, kind, **options):
@@ -37,7 +38,7 @@ def encoded(pixels, kind, **options):
     if kind == "HEIF":
         pillow_heif.from_pillow(image).save(buffer, quality=95, **options)
     else:
-        image.save(buffer, kind, **{"quality": 95} if kind == "JPEG" else {"lossless": True}, **options)
+        image.save(buffer, kind, **{"quality": 95} if kind in ("JPEG", "AVIF") else {"lossless": True}, **options)
     return buffer.getvalue()
 
 
@@ -88,12 +89,12 @@ def read(path):
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_each_format_is_read_by_content(read, path, kind):
-    assert difference(read(encoded(RGB, kind)), RGB) <= (2 if kind in ("JPEG", "GIF", "HEIF") else 0)
+    assert difference(read(encoded(RGB, kind)), RGB) <= (2 if kind in ("JPEG", "GIF", "HEIF", "AVIF") else 0)
     assert pixel_count(path) == 80 * 96
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "palette TIFF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF", "palette TIFF"])
 def test_orientation_is_applied_once(read, path, kind, orientation):
     stored = Image.fromarray(RGB).quantize() if "palette" in kind else Image.fromarray(RGB)
     data = encoded(stored, kind.split()[-1], exif=exif_with(orientation).tobytes())
@@ -155,10 +156,36 @@ def test_colour_modes(read, mode, kind, options):
 
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
 @pytest.mark.parametrize("plain", [RGB, GREY], ids=["rgb", "grey"])
-@pytest.mark.parametrize("save", [as_png, as_pnm, as_tiff, lambda x: as_tiff(x, compression="lzw", byteorder=">")])
+@pytest.mark.parametrize(
+    "save", [as_png, as_pnm, as_tiff, imagecodecs.jpeg2k_encode, lambda x: as_tiff(x, compression="lzw", byteorder=">")]
+)
 def test_fewer_bits_in_sixteen(read, save, plain, bits):
     deep = np.rint(plain / 255 * (2**bits - 1)).astype(np.uint16)
     assert np.array_equal(read(save(deep)), RGB if plain is RGB else GREY_TWIN)
+
+
+@pytest.mark.parametrize(("white", "hot"), [(4095, 65535), (4095, 4096), (1023, 9000), (1.0, 12.0), (4095.0, 65535.0)])
+@pytest.mark.parametrize("plain", [RGB, GREY], ids=["rgb", "grey"])
+def test_hot_pixels_do_not_set_the_scale(plain, white, hot, monkeypatch):
+    monkeypatch.setattr(pixels_module, "_BAND_PIXELS", 700)
+    deep = plain / 255 * white if isinstance(white, float) else np.rint(plain / 255 * white).astype(np.uint16)
+    expected = (RGB if plain is RGB else GREY_TWIN).copy()
+    deep[[3, 70], [5, 40]], expected[[3, 70], [5, 40]] = hot, 255
+    assert np.array_equal(read_picture(deep).pixels, expected)
+
+
+def test_a_saturated_column_does_not_either_but_a_small_bright_leaf_does():
+    scan = np.full((400, 1000), 2048, np.uint16)
+    scan[:, 7] = 65535
+    assert read_picture(scan).pixels[0, 6:8, 0].tolist() == [128, 255]
+    scan[100:110, 100:110] = 40_000
+    assert read_picture(scan).pixels[100, 99:101, 0].tolist() == [8, 156]
+
+
+@pytest.mark.parametrize("shape", [(1, 4_000_000), (200_001, 2)])
+def test_an_endless_strip_is_refused(read, shape):
+    with pytest.raises(UnreadablePictureError, match="over the limit of 200,000 pixels on a side"):
+        read(encoded(np.zeros(shape, bool), "PNG"))
 
 
 @pytest.mark.parametrize(("white", "stored"), [(100, "u1"), (1000, ">u2")])
@@ -201,7 +228,7 @@ def test_a_tiff_preview_is_passed_over(path):
     assert np.array_equal(read_picture(path).pixels, RGB)
 
 
-@pytest.mark.parametrize("kind", ["GIF", "MPO", "TIFF", "PNG", "WEBP"])
+@pytest.mark.parametrize("kind", ["GIF", "MPO", "PNG", "WEBP"])
 def test_the_first_frame_is_read(read, kind):
     assert difference(read(encoded(RGB, kind, save_all=True, append_images=[Image.fromarray(255 - RGB)])), RGB) < 4
 
@@ -376,7 +403,7 @@ def test_a_plain_jpeg_needs_no_heavy_import(path):
     path.write_bytes(encoded(RGB, "JPEG"))
     code = "import sys, gpucontour.data.pictures as p; p.read_picture(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=True).stdout
-    assert not {"pillow_heif", "tifffile", "imagecodecs"} & set(modules.split())
+    assert not {"pillow_heif", "pypdfium2", "tifffile", "imagecodecs"} & set(modules.split())
 
 
 def test_heif_is_decoded_on_one_thread_and_the_hosts_choice_is_kept(monkeypatch):

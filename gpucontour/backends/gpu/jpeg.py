@@ -11,7 +11,7 @@ import cupy
 import numpy as np
 from PIL import ExifTags, Image
 
-from gpucontour.data.decoders import strict_pillow
+from gpucontour.data.decoders import image_stretch, strict_pillow
 from gpucontour.data.pictures import Picture, read_picture
 from gpucontour.errors import BackendError, UnreadablePictureError
 
@@ -44,13 +44,13 @@ def decode_jpegs(
 
 def _on_host(path: str | os.PathLike, long_side: int | None, max_pixels: int) -> Picture | UnreadablePictureError:
     try:
-        return read_picture(path, long_side=long_side, max_pixels=max_pixels)
+        return read_picture(path, long_side=long_side, max_pixels=max_pixels, listed=True)
     except UnreadablePictureError as error:
         return error
 
 
 def _plain_jpeg(path: str | os.PathLike, long_side: int | None, max_pixels: int) -> bytes | None:
-    """The bytes of an upright colour or grey JPEG of moderate size, on which decoders agree."""
+    """The bytes of an upright colour or grey JPEG of moderate size and square pixels, on which decoders agree."""
     try:
         # Opening a named pipe would wait for ever.
         if not Path(path).is_file():
@@ -60,6 +60,7 @@ def _plain_jpeg(path: str | os.PathLike, long_side: int | None, max_pixels: int)
             # Adobe's marker and these component names announce other colour spaces than YCbCr.
             names = [layer[0] for layer in getattr(image, "layer", ())]
             usual = names in ([1], [1, 2, 3]) and image.info.get("adobe_transform", 1) == 1
+            usual &= image_stretch(image) == 1
             moderate = image.width * image.height <= max_pixels
             moderate &= not long_side or max(image.size) < MOST_EXCESS * long_side
         return Path(path).read_bytes() if upright and usual and moderate else None
