@@ -6,20 +6,31 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from gpucontour.backends.switch import get_backend
 from gpucontour.batches.local import SPAN_PICTURES, local_engine
 from gpucontour.batches.records import Batch, Engine, Execution
 from gpucontour.batches.tasks import Source, Task, Work, as_given
+from gpucontour.data.pages import file_of
 from gpucontour.data.pictures import is_file
+from gpucontour.data.survey import file_digest
 from gpucontour.errors import BackendError
 
 # How long to wait for a scheduler's answer, and for a first worker or one to replace the last.
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """A file as a worker has it."""
+
+    status: tuple[int, ...]
+    digest: bytes
 
 
 @contextmanager
@@ -75,16 +86,26 @@ def _batches(client: Any, future: Any, sources: Sequence[Source]) -> list[Batch]
     with _reporting():
         while True:
             try:
-                batches, unseen = future.result(timeout=CONNECT_SECONDS)
+                batches, seen = future.result(timeout=CONNECT_SECONDS)
                 break
             except TimeoutError:
                 if future.status == "error":
                     raise
                 _require_workers(client)
-    for index in unseen:
-        if _can_read(sources[index]):
-            raise BackendError(f"a Dask worker cannot open {unseen[index]}; every worker must see the same paths")
+    for file, theirs in seen.items():
+        _require_same_file(Path(file), theirs)
     return [as_given(batch, sources) for batch in batches]
+
+
+def _require_same_file(file: Path, theirs: _Seen | None) -> None:
+    """On a shared disk the status agrees, and this machine need not read every picture. A copy's bytes are compared."""
+    with suppress(OSError, ValueError):  # What cannot be read here has nothing to differ from.
+        if not (file.is_file() and os.access(file, os.R_OK)):
+            return
+        if theirs is None:
+            raise BackendError(f"a Dask worker cannot open {file}; every worker must see the same paths")
+        if theirs.status != _status(file) and theirs.digest != file_digest(file):
+            raise BackendError(f"a Dask worker holds other bytes at {file}; every worker must see the same files")
 
 
 def _require_workers(client: Any) -> None:
@@ -115,12 +136,20 @@ def _reporting() -> Iterator[None]:
         raise BackendError(f"the Dask cluster was lost ({' '.join(str(error).split())})") from error
 
 
-def _can_read(source: Source) -> bool:
-    return is_file(source) and "\0" not in str(source) and os.access(source, os.R_OK)
+def _status(file: Path) -> tuple[int, ...]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-def _run(work: Work, task: Task, execution: Execution) -> tuple[list[Batch], dict[int, str]]:
-    """On a worker: the task's batches, and by index the files that cannot be opened from here."""
+def _see(file: Path) -> _Seen | None:
+    with suppress(OSError, ValueError):
+        if file.is_file():
+            return _Seen(_status(file), file_digest(file))
+    return None
+
+
+def _run(work: Work, task: Task, execution: Execution) -> tuple[list[Batch], dict[str, _Seen | None]]:
+    """On a worker: the task's batches, and each of its files as it is here, or None if it cannot be opened."""
     try:
         backend = get_backend(execution.backend)
     except BackendError as error:
@@ -131,5 +160,5 @@ def _run(work: Work, task: Task, execution: Execution) -> tuple[list[Batch], dic
     own = frozenset(at for at in range(len(task.sources)) if task.start + at in work.on_sheet)
     with local_engine(replace(work, on_sheet=own), task.sources, execution) as engine:
         batches = [batch.moved(task.start) for batch in engine.run([range(len(task.sources))])]
-    failed = {index: task.sources[index - task.start] for batch in batches for index in batch.errors}
-    return batches, {index: str(file) for index, file in failed.items() if is_file(file) and not _can_read(file)}
+    files = dict.fromkeys(file_of(source) for source in task.sources if is_file(source))
+    return batches, {str(file): _see(file) for file in files}

@@ -76,6 +76,24 @@ def test_a_file_that_only_the_client_sees_is_an_error(client, files):
         os.close(descriptor)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_worker_may_hold_a_copy_but_no_other_bytes(client, files, tmp_path, monkeypatch):
+    for place in ("here", "there"):
+        (tmp_path / place).mkdir()
+        (tmp_path / place / "same.bmp").write_bytes(files[7].read_bytes())
+        (tmp_path / place / "other.bmp").write_bytes(files[len(place)].read_bytes())
+    before = Path.cwd()
+    monkeypatch.chdir(tmp_path / "here")
+    client.run(os.chdir, tmp_path / "there")
+    try:
+        execution = Execution("cpu", scheduler=client)
+        assert gather(NumberJob(), ["/proc/self/cwd/same.bmp"], execution)[0]["numbers"].tolist() == [7]
+        with pytest.raises(BackendError, match=r"holds other bytes at .*other\.bmp;"):
+            gather(NumberJob(), ["/proc/self/cwd/other.bmp#1"], execution)
+    finally:
+        client.run(os.chdir, before)
+
+
 def test_another_release_is_an_error(client, files, monkeypatch):
     monkeypatch.setattr(client, "run", lambda *call, on_error: {"there": "0.0.1"})
     with pytest.raises(BackendError, match=r"at there needs gpucontour .* but has 0\.0\.1"):
