@@ -70,6 +70,14 @@ class Evaluation:
     folds: int | None = None  # of a cross-validation
     unscored: tuple[str, ...] = ()  # species that a cross-validation could not test; ``samples`` has none of them
 
+    def by_doubt(self) -> np.ndarray:
+        """Indices into ``samples``, likeliest labelling mistakes first.
+
+        Wrong answers lead, the surest first. Right ones follow, the least sure first, and then pictures without one.
+        """
+        confidence = self.predictions.probabilities.max(axis=1)
+        return np.lexsort((np.where(self.ranks == 1, confidence, -confidence), confidence == 0))
+
     def summary(self) -> dict[str, Any]:
         """The figures, ready for JSON."""
         scores = {kind: asdict(interval) for kind, interval in self.imageclef_intervals.items()}

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gpucontour.cli.answers import write_answers
 from gpucontour.cli.console import print_line, print_table, say, say_notes
 
 if TYPE_CHECKING:
@@ -66,9 +67,14 @@ def _print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
         print_line(f"Not scored: {', '.join(evaluation.unscored)}")
 
 
-def present(model: "Model | None", evaluation: "Evaluation", as_json: bool, report: Path | None) -> None:
-    """Print the figures first, so that a report that cannot be written does not lose them."""
+def present(
+    model: "Model | None", evaluation: "Evaluation", as_json: bool, report: Path | None, answers: Path | None
+) -> None:
+    """Print the figures first, so that a file that cannot be written does not lose them."""
     _print_evaluation(evaluation, as_json)
+    if answers:
+        write_answers(evaluation, answers)
+        say(f"Wrote {answers}.")
     if report:
         from gpucontour.report.page import write_report
 

@@ -6,6 +6,7 @@ from typer import Option
 
 from gpucontour.cli import options
 from gpucontour.cli.accuracies import present
+from gpucontour.cli.answers import AnswersFile, check_outputs
 from gpucontour.cli.console import say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
 
@@ -19,6 +20,7 @@ def crossval(
     truth: options.Truth = None,
     as_json: options.Json = False,
     report: options.Report = None,
+    answers: AnswersFile = None,
     background: options.Background = None,
     organ: options.Organ = None,
     use_metadata: options.UseMetadata = False,
@@ -37,12 +39,11 @@ def crossval(
 
     settings = options.settings_from(preset, assignments)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth)
-    if report:
-        options.check_output(report, dataset, *data, truth)
+    check_outputs(report, answers, dataset, *data, truth)
     say_notes(dataset.notes)
     routes = Routes(background, organ, use_metadata)
     execution = options.execution_from(backend, jobs, max_pixels, decoder)
     result = cross_validate(dataset.samples, settings, execution, folds=folds, routes=routes, year=dataset.year)
     unreadable = report_unreadable(result.unreadable.values())
-    present(None, result.evaluation, as_json, report)
+    present(None, result.evaluation, as_json, report, answers)
     exit_if_unreadable(unreadable)

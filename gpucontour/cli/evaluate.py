@@ -2,6 +2,7 @@
 
 from gpucontour.cli import options
 from gpucontour.cli.accuracies import present
+from gpucontour.cli.answers import AnswersFile, check_outputs
 from gpucontour.cli.console import say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
 
@@ -12,6 +13,7 @@ def evaluate(
     truth: options.Truth = None,
     as_json: options.Json = False,
     report: options.Report = None,
+    answers: AnswersFile = None,
     plant_from: options.PlantFrom = None,
     background: options.Background = None,
     organ: options.Organ = None,
@@ -29,12 +31,11 @@ def evaluate(
 
     model = load_model(model_file)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth, min_classes=1)
-    if report:
-        options.check_output(report, dataset, model_file, *data, truth)
+    check_outputs(report, answers, dataset, model_file, *data, truth)
     say_notes(dataset.notes)
     given = Routes(background, organ, use_metadata).given(model.tree, dataset.samples)
     execution = options.execution_from(backend, jobs, max_pixels, decoder)
     predictions = prediction.predict(model, [sample.path for sample in dataset.samples], execution, **given)
     unreadable = report_unreadable(predictions.error)
-    present(model, evaluation.evaluate(model, dataset.samples, predictions, dataset.year), as_json, report)
+    present(model, evaluation.evaluate(model, dataset.samples, predictions, dataset.year), as_json, report, answers)
     exit_if_unreadable(unreadable)

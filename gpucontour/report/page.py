@@ -82,12 +82,13 @@ def _worst_mistakes(evaluation: Evaluation) -> list[_Mistake]:
     """The surest wrong answers. Each confusion gets its turn, or one plant's pictures could fill the page."""
     probabilities, samples, answers = evaluation.predictions.probabilities, evaluation.samples, evaluation.answers
     confidence = probabilities.max(axis=1)
-    wrong = np.flatnonzero((evaluation.ranks != 1) & (confidence > 0))
+    wrong = [row for row in evaluation.by_doubt().tolist() if evaluation.ranks[row] != 1 and answers[row]]
     seen: dict[tuple[str | None, str | None], int] = defaultdict(int)
     turns = {}
-    for row in wrong[np.argsort(-confidence[wrong], kind="stable")].tolist():
+    for row in wrong:
         seen[samples[row].label, answers[row]] += 1
         turns[row] = seen[samples[row].label, answers[row]]
+    shown = set(sorted(wrong, key=turns.__getitem__)[:MOST_MISTAKES])
     return [
         _Mistake(
             name=_short(samples[row].path),
@@ -98,7 +99,8 @@ def _worst_mistakes(evaluation: Evaluation) -> list[_Mistake]:
             rank=int(evaluation.ranks[row]),
             status=evaluation.predictions.status[row],
         )
-        for row in sorted(sorted(turns, key=turns.__getitem__)[:MOST_MISTAKES], key=lambda row: -confidence[row])
+        for row in wrong
+        if row in shown
     ]
 
 

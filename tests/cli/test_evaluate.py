@@ -44,6 +44,48 @@ def test_crossval_lists_a_species_with_one_plant(run, figures, refused, small, c
     assert "nothing to cross-validate" in refused("crossval", small, "--plant-from", "jpg")
 
 
+def table(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_answers_list_every_picture_with_the_wrong_labels_first(run, models, copy_leaves, tmp_path):
+    data = tmp_path / "data"
+    right = [*copy_leaves("five-pointed", data / "five-pointed"), *copy_leaves("round-lobed", data / "round-lobed")]
+    (misfiled,) = copy_leaves("narrow-smooth", data / "round-lobed", 1)
+    (formula,) = copy_leaves("oval-smooth", data / "=1+1", 1)
+    (empty := data / "five-pointed" / "0,\r.jpg").touch()
+    run("evaluate", models["fast"], data, "--answers", tmp_path / "answers.csv", code=3)
+    rows = table(tmp_path / "answers.csv")
+    wrong = {row["path"]: (row["label"], row["answer"], bool(row["label_rank"])) for row in rows[:2]}
+    assert wrong == {
+        str(misfiled): ("round-lobed", "narrow-smooth", True),
+        str(formula): ("'=1+1", "oval-smooth", False),
+    }
+    assert {(row["path"], row["label_rank"]) for row in rows[2:-1]} == {(str(path), "1") for path in right}
+    chances = [float(row["probability"]) for row in rows[:-1]]
+    assert chances[0] >= chances[1] > 0.5 and chances[2:] == sorted(chances[2:])
+    assert list(rows[-1].values()) == [str(empty), "five-pointed", "", "", "", "unreadable"]
+
+
+def test_crossval_finds_a_wrong_label(run, copy_leaves, tmp_path):
+    data = tmp_path / "data"
+    copy_leaves("five-pointed", data / "five-pointed", 6)
+    misfiled = copy_leaves("narrow-smooth", data / "narrow-smooth", 7)[0]
+    misfiled = misfiled.rename(data / "five-pointed" / misfiled.name)
+    run("crossval", data, *FAST, "--folds", 3, "--answers", tmp_path / "answers.csv")
+    rows = table(tmp_path / "answers.csv")
+    assert (len(rows), rows[0]["path"], rows[0]["answer"]) == (13, str(misfiled), "narrow-smooth")
+
+
+@pytest.mark.parametrize("command", ["evaluate", "crossval"])
+def test_the_place_for_answers_is_checked_before_the_work(command, refused, models, small, tmp_path):
+    words = (command, models["fast"], small) if command == "evaluate" else (command, small)
+    assert "no folder" in refused(*words, "--answers", tmp_path / "gone" / "answers.csv")
+    assert "overwrite" in refused(*words, "--answers", min(small.glob("*/*")))
+    assert "--report goes there" in refused(*words, "--answers", tmp_path / "both", "--report", tmp_path / "both")
+
+
 NAMES = {"five-pointed": "Acer opalus", "narrow-smooth": "Olea europaea", "round-lobed": "Quercus x rosacea"}
 
 

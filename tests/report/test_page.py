@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
@@ -81,6 +82,14 @@ def test_the_report_never_overwrites_a_test_picture(tmp_path):
     with pytest.raises(OutputError, match="overwrite"):
         write_report(None, made_up(["a", "b"], [0], [1], tmp_path), tmp_path / "0.jpg")
     assert (tmp_path / "0.jpg").read_text() == "mine"
+
+
+def test_the_report_shows_mistakes_in_the_order_of_doubt_and_each_confusion_gets_its_turn(tmp_path):
+    evaluation = made_up(["a", "b"], [0, 0, 0, 0, *[1] * 30], [-1, 1, 0, 0, *[0] * 30])
+    assert evaluation.by_doubt().tolist() == [*range(33, 3, -1), 1, 2, 3, 0]
+    write_report(None, evaluation, tmp_path / "report.html")
+    shown = re.findall(r"gone/(\d+)\.jpg</small>", (tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert [int(number) for number in shown] == [*range(33, 10, -1), 1]
 
 
 def test_labels_and_paths_stay_text(tmp_path):
