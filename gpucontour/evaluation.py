@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpucontour.classify.sampling import counts_as_by_plant
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Tree
 from gpucontour.data.marks import plant_mark
 from gpucontour.data.samples import SHEET, Sample
@@ -60,7 +61,7 @@ class Evaluation:
     top1: Interval
     top5: Interval
     sheet_top1: Interval | None  # if only some pictures are known to be on sheets
-    by_plant: bool  # whether intervals and folds keep plants together; by picture is optimistic
+    with_plant: int  # pictures whose plant is named; intervals and folds keep those of one plant together
     imageclef: ImageClefScore | None
     imageclef_intervals: dict[str, Interval]
     levels: tuple[LevelAccuracy, ...]
@@ -69,6 +70,11 @@ class Evaluation:
     notes: tuple[str, ...]
     folds: int | None = None  # of a cross-validation
     unscored: tuple[str, ...] = ()  # species that a cross-validation could not test; ``samples`` has none of them
+
+    @property
+    def by_plant(self) -> bool:
+        """Whether most pictures have a plant. By picture is optimistic."""
+        return counts_as_by_plant(self.with_plant, len(self.samples))
 
     def by_doubt(self) -> np.ndarray:
         """Indices into ``samples``, likeliest labelling mistakes first.
@@ -88,6 +94,7 @@ class Evaluation:
             "top5": asdict(self.top5),
             "sheet_top1": self.sheet_top1 and asdict(self.sheet_top1),
             "by": "plant" if self.by_plant else "picture",
+            "with_plant": self.with_plant,
             "imageclef": self.imageclef
             and {"year": self.imageclef.year, "rule": self.imageclef.rule, "scores": scores},
             "levels": [asdict(level) | {"accuracy": level.accuracy} for level in self.levels],
@@ -138,7 +145,7 @@ def scored(
         top1=bootstrap_interval(right, plants.tolist()),
         top5=bootstrap_interval(within_top(ranks, 5), plants.tolist()),
         sheet_top1=bootstrap_interval(right[on_sheet], plants[on_sheet].tolist()) if mixed else None,
-        by_plant=any(plant is not None for plant in plants),
+        with_plant=sum(plant is not None for plant in plants),
         imageclef=imageclef_score(samples, ranks, year) if year else None,
         imageclef_intervals=imageclef_intervals(samples, ranks, year) if year else {},
         levels=tuple(levels),

@@ -199,6 +199,7 @@ def _node(entry: dict[str, Any], prefix: str, features: int, take: _Take) -> Nod
             held_out=_typed(chosen["held_out"], int),
             by_plant=_typed(chosen["by_plant"], bool),
             accuracy=_typed(chosen["accuracy"], float, int, type(None)),
+            with_plant=_typed(chosen.get("with_plant"), int, type(None)),
         ),
     )
 

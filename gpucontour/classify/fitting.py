@@ -11,7 +11,7 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend
 from gpucontour.classify.lda import Sums, fit_lda
-from gpucontour.classify.sampling import codes, even_sample, picture_weights
+from gpucontour.classify.sampling import codes, counts_as_by_plant, even_sample, picture_weights
 from gpucontour.classify.selection import Selection, block_weights, select, split_sample
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
 from gpucontour.data.samples import LEAF, SHEET
@@ -81,7 +81,7 @@ class _Grower:
         classes, plants = np.array([number[label] for label in self.answers[level][rows]]), self.plants[rows]
         most = max(min(max(SAMPLE_PER_LABEL * len(labels), LEAST_SAMPLE), MOST_SAMPLE), 2 * len(labels))
         chosen = even_sample(2 * classes + is_own, plants, most, rng)
-        split = split_sample(classes[chosen], plants[chosen], bool(self.named[own].any()), rng, is_own[chosen])
+        split = split_sample(classes[chosen], plants[chosen], rng, is_own[chosen])
 
         sample = xp.asarray(self.vectors[rows[chosen]])
         shift = xp.asarray(_own_less_borrowed(classes[chosen], is_own[chosen])) @ sample
@@ -109,14 +109,17 @@ class _Grower:
             np.array(backend.to_host(part), np.float32, order="C")
             for part in (folded, -(mean @ folded + lda.centre @ axes), centres, mean, limits)
         )
+        held_out = rows[chosen][split.scored & split.usable]
+        with_plant = int(self.named[held_out].sum())
         choices = Choices(
             block_weights=tuple(np.round(weights, 3).tolist()),
             components=selection.components,
             shrinkage=selection.shrinkage,
             pictures=len(rows),
-            held_out=int(split.scored.sum()) if split.usable else 0,
-            by_plant=split.by_plant,
+            held_out=len(held_out),
+            by_plant=split.keeps_plants and counts_as_by_plant(with_plant, len(held_out)),
             accuracy=selection.accuracy,
+            with_plant=with_plant,
         )
         return Node(route, level, labels, axes, offset, centres, mean, limits, choices)
 

@@ -26,6 +26,11 @@ def even_sample(classes: np.ndarray, plants: np.ndarray, most: int, rng: np.rand
     return np.sort(np.argsort(turn + chance)[:most])
 
 
+def counts_as_by_plant(with_plant: int, pictures: int) -> bool:
+    """A picture without a plant stands alone, so a few named plants do not make a figure one by plant."""
+    return 2 * with_plant > pictures
+
+
 def picture_weights(plants: np.ndarray) -> np.ndarray:
     """Pictures of one plant are alike, so n of them count as the square root of n."""
     return np.bincount(plants)[plants] ** -0.5

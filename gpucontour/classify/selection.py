@@ -33,7 +33,7 @@ class Split:
     weights: np.ndarray
     fold: np.ndarray
     scored: np.ndarray  # bool
-    by_plant: bool
+    keeps_plants: bool
 
     @property
     def usable(self) -> bool:
@@ -51,16 +51,14 @@ class Selection:
     distances: np.ndarray | None = None  # from the nearest centre, at a sharpness of 1
 
 
-def split_sample(
-    classes: np.ndarray, plants: np.ndarray, known: bool, rng: np.random.Generator, judged: np.ndarray
-) -> Split:
+def split_sample(classes: np.ndarray, plants: np.ndarray, rng: np.random.Generator, judged: np.ndarray) -> Split:
     """Fold by plant, or by picture where too few classes have a second plant.
 
-    ``known`` says that some plants are named. Only the ``judged`` rows are scored; the others just train.
+    Only the ``judged`` rows are scored; the others just train.
     """
-    for groups, by_plant in ((plants, known), (np.arange(len(plants)), False)):
+    for groups, keeps_plants in ((plants, True), (np.arange(len(plants)), False)):
         fold = plant_folds(classes, groups, FOLDS, rng)
-        split = Split(classes, picture_weights(plants), fold, can_be_scored(classes, fold) & judged, by_plant)
+        split = Split(classes, picture_weights(plants), fold, can_be_scored(classes, fold) & judged, keeps_plants)
         if split.usable:
             break
     return split

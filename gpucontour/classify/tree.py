@@ -23,8 +23,9 @@ class Choices:
     shrinkage: float
     pictures: int
     held_out: int
-    by_plant: bool  # by picture is optimistic
+    by_plant: bool  # most held-out pictures stayed with their plant; by picture is optimistic
     accuracy: float | None
+    with_plant: int | None  # held-out pictures whose plant is named; release 0.1.0 did not count them
 
 
 @dataclass(frozen=True)

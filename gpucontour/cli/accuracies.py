@@ -18,6 +18,11 @@ def split_name(by_plant: bool) -> str:
     return "by plant" if by_plant else "by picture (optimistic)"
 
 
+def plant_count(with_plant: int | None, pictures: int) -> str:
+    """To follow a figure's ``split_name``, unless no plant is named."""
+    return f"; {with_plant} of {pictures} pictures have a plant" if with_plant else ""
+
+
 def print_nodes(tree: "Tree") -> None:
     """Each node's accuracy in the cross-validation that chose its settings."""
     from gpucontour.evaluation import node_name
@@ -28,6 +33,9 @@ def print_nodes(tree: "Tree") -> None:
         accuracy = "too few pictures or plants"
         if chosen.accuracy is not None:
             accuracy = f"{chosen.accuracy:.1%} of {chosen.held_out}, {split_name(chosen.by_plant)}"
+            accuracy += plant_count(chosen.with_plant, chosen.held_out)
+            if chosen.by_plant and chosen.with_plant is None:
+                accuracy += " where one was named; train again to count them"
         rows.append((node_name(node.route, node.level), len(node.labels), chosen.pictures, accuracy))
     print_table(("Level", "Labels", "Pictures", "Cross-validated accuracy"), rows, right=(1, 2))
 
@@ -48,6 +56,7 @@ def _print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
     method = f"intervals resample {summary['by']}s"
     if evaluation.folds:
         method = f"{evaluation.folds} folds {split_name(evaluation.by_plant)}"
+    method += plant_count(evaluation.with_plant, len(evaluation.samples))
     print_line(f"{summary['pictures']} pictures of {summary['species']} species; {method}")
     accuracies = {"Top-1": evaluation.top1, "Top-5": evaluation.top5, "Sheet top-1": evaluation.sheet_top1}
     print_intervals({name: interval for name, interval in accuracies.items() if interval}, ".1%")

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gpucontour.cli import options
-from gpucontour.cli.accuracies import print_intervals
+from gpucontour.cli.accuracies import plant_count, print_intervals
 from gpucontour.cli.console import print_line, say_notes
 
 
@@ -35,11 +35,13 @@ def score(
     if unnamed := set(dataset.classes).difference(*answers.values()):
         say_notes([f"the run file never names {name_some(unnamed)}; species match by their exact spelling"])
     intervals, top1 = imageclef_intervals(dataset.samples, result.ranks, year), top_k_accuracy(result.ranks)
+    with_plant = sum(sample.plant is not None for sample in dataset.samples)
     if as_json:
         scores = {kind: asdict(interval) for kind, interval in intervals.items()}
         counts = {"pictures": len(result.ranks), "unanswered": len(result.unanswered), "unknown": len(result.unknown)}
+        counts["with_plant"] = with_plant
         print(json.dumps({"year": year, "rule": result.score.rule, "scores": scores, "top1": top1} | counts, indent=2))
     else:
         print_line(result.score.rule)
         print_intervals(intervals, ".3f")
-        print_line(f"Top-1: {top1:.1%} of {len(result.ranks)} pictures")
+        print_line(f"Top-1: {top1:.1%} of {len(result.ranks)} pictures{plant_count(with_plant, len(result.ranks))}")

@@ -44,6 +44,22 @@ def test_crossval_lists_a_species_with_one_plant(run, figures, refused, small, c
     assert "nothing to cross-validate" in refused("crossval", small, "--plant-from", "jpg")
 
 
+@pytest.mark.parametrize(("named", "by"), [(1, "picture"), (14, "plant"), (16, "plant")])
+def test_figures_say_how_many_pictures_had_a_plant(named, by, run, figures, leaves, tmp_path):
+    paths = [*sorted(leaves.glob("train/five-pointed/*")), *sorted(leaves.glob("train/narrow-smooth/*"))]
+    lines = [f"{path},{path.parent.name},{at // 2 if at < named else ''}" for at, path in enumerate(paths)]
+    (data := tmp_path / "data.csv").write_text("\n".join(["path,label,plant", *lines]))
+    model, report, count = tmp_path / "m", tmp_path / "report.html", f"{named} of 16 pictures have a plant"
+    for words in (("train", data, "--model", model), ("crossval", data, "--folds", 2)):
+        printed = run(*words, *FAST).stdout
+        assert f"by {by}" in printed and count in printed
+    printed = run("evaluate", model, data, "--report", report).stdout
+    assert f"resample {by}s; {count}" in printed and count in report.read_text()
+    assert ("whole plants" in report.read_text()) == (by == "plant")
+    for result in (figures("evaluate", model, data), *figures("inspect", model)["levels"]):
+        assert (result["with_plant"], result.get("by_plant") or result.get("by") == "plant") == (named, by == "plant")
+
+
 def table(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
