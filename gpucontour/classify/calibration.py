@@ -2,8 +2,6 @@
 
 import numpy as np
 
-# With many classes, evenly spread rows stand for all, so that there are at most this many scores.
-MOST_SCORES = 600_000
 # A wrong label in the training data costs no more than this probability does.
 LEAST_PROBABILITY = 1e-4
 # Factors on the scores; `Lda`'s scale keeps the best within this range.
@@ -18,13 +16,14 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
-def _margins(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(..., classes, rows) scores less the right class's, which is moved to the front, and those rows' weights."""
-    step = -(-len(truth) * scores.shape[-1] // MOST_SCORES)
-    scores, truth = scores[..., ::step, :], truth[::step]
+def _margins(
+    scores: np.ndarray,
+    truth: np.ndarray,
+) -> np.ndarray:
+    """(..., classes, rows) scores less the right class's, which is moved to the front."""
     turned = (truth + np.arange(scores.shape[-1])[:, None]) % scores.shape[-1]
     margins = np.ascontiguousarray(scores[..., np.arange(len(truth)), turned])
-    return margins - margins[..., :1, :], weights[::step] * step
+    return margins - margins[..., :1, :]
 
 
 def calibrate(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -32,7 +31,7 @@ def calibrate(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tup
 
     One more picture is taken to have gone to its strongest rival, so that a faultless sample does not claim certainty.
     """
-    chosen, weights = _margins(scores, truth, weights)
+    chosen = _margins(scores, truth)
     chosen -= chosen.max(axis=0)
     rival = chosen[1:].max(axis=0)
 
@@ -53,7 +52,7 @@ def block_votes(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> n
 
     scores = scores - scores.max(axis=2, keepdims=True)
     scores /= scores.std(axis=(1, 2), keepdims=True) + 1e-6
-    margins, weights = _margins(scores.astype(np.float64), truth, weights)
+    margins = _margins(scores.astype(np.float64), truth)
 
     def loss(votes: np.ndarray) -> tuple[float, np.ndarray]:
         chances = softmax(np.tensordot(votes, margins, 1).T)

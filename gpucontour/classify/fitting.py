@@ -3,8 +3,6 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 from typing import Protocol
 
 import numpy as np
@@ -19,7 +17,6 @@ from gpucontour.settings import Settings
 
 # A node's sample has this many rows for each label, within these bounds.
 SAMPLE_PER_LABEL, LEAST_SAMPLE, MOST_SAMPLE = 30, 1000, 6000
-CHUNK_ROWS = 2048
 # The share of familiar pictures that lies within each of a node's two limits.
 FAMILIAR = 0.985
 
@@ -95,13 +92,11 @@ class _Grower:
         selection = select(backend, sample @ principal, split)
         principal = xp.ascontiguousarray(principal[:, : selection.components])
 
-        def sums(at: slice) -> Sums:
-            centred = xp.asarray(self.vectors[rows[at]]) - origins[xp.asarray(kind[at])]
-            return Sums.of(xp, centred @ principal, classes[at], counts_as[at], len(labels))
+        def components(at: slice) -> Array:
+            return (xp.asarray(self.vectors[rows[at]]) - origins[xp.asarray(kind[at])]) @ principal
 
-        counts_as = picture_weights(plants)
-        chunks = (sums(slice(start, start + CHUNK_ROWS)) for start in range(0, len(rows), CHUNK_ROWS))
-        lda = fit_lda(xp, reduce(add, chunks), selection.shrinkage)
+        sums = Sums.in_chunks(xp, components, classes, picture_weights(plants), len(labels))
+        lda = fit_lda(xp, sums, selection.shrinkage)
         axes, centres = (array * selection.sharpness**0.5 for array in lda.discriminant_space(xp))
         folded = principal @ axes
         limits = _limits(backend, sample, is_own[chosen], selection)

@@ -10,13 +10,17 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend
 from gpucontour.classify.calibration import block_votes, calibrate
-from gpucontour.classify.lda import Lda, Sums, fit_lda
+from gpucontour.classify.lda import Lda, Sums, chunks, fit_lda
 from gpucontour.classify.sampling import can_be_scored, picture_weights, plant_folds
 
 FOLDS = 4
 BLOCK_SHRINKAGE = 0.35
 # A block with less of a vote than this is left out, which shortens the PCA.
 LEAST_VOTE = 0.02
+# A block with more rows and columns than this is judged by its leading components.
+WIDEST_BLOCK = 2048
+# With many classes, evenly spread rows stand for all when settings are compared, so that there are this many scores.
+MOST_SCORES = 600_000
 SHRINKAGES = (0.05, 0.2, 0.45, 0.8)
 SHARES_OF_COMPONENTS = (0.3, 0.55, 1.0)
 # With fewer held-out pictures than this, a choice among settings would be a draw of lots.
@@ -38,6 +42,20 @@ class Split:
     @property
     def usable(self) -> bool:
         return bool(self.scored.sum() >= LEAST_HELD_OUT and self.classes.max() > 0)
+
+    @property
+    def compared(self) -> np.ndarray:
+        """The scored rows on which settings are compared."""
+        return np.flatnonzero(self.scored)[:: self._step]
+
+    @property
+    def truth(self) -> tuple[np.ndarray, np.ndarray]:
+        """Their classes and weights."""
+        return self.classes[self.compared], self.weights[self.compared] * self._step
+
+    @property
+    def _step(self) -> int:
+        return int(-(-self.scored.sum() * (self.classes.max() + 1) // MOST_SCORES))
 
 
 @dataclass(frozen=True)
@@ -68,39 +86,58 @@ class _Folds:
     """The sums of each fold's training rows, by subtraction."""
 
     def __init__(self, backend: Backend, rows: Array, split: Split) -> None:
-        self.backend, self.split = backend, split
-        xp, count = backend.xp, int(split.classes.max()) + 1
-        members = [np.flatnonzero(split.fold == fold) for fold in np.unique(split.fold)]
-        parts = [Sums.of(xp, rows[xp.asarray(at)], split.classes[at], split.weights[at], count) for at in members]
-        total = reduce(add, parts)
-        self.folds = []
-        for at, part in zip(members, parts, strict=True):
-            present = np.flatnonzero(np.bincount(np.delete(split.classes, at), minlength=count))
-            rest, kept = total - part, xp.asarray(present)
-            if len(at := at[split.scored[at]]):
-                sums = Sums(rest.weights[kept], rest.rows[kept], rest.products)
-                self.folds.append((at, rows[xp.asarray(at)], present, sums))
+        self.backend, self.rows, self.split = backend, rows, split
+        self.members = [np.flatnonzero(split.fold == fold) for fold in np.unique(split.fold)]
+        self.parts = [self._sums(at) for at in self.members]
+        self.total = reduce(add, self.parts)
 
-    def fits(self, features: int, shrinkage: float) -> Iterator[tuple[np.ndarray, Array, np.ndarray, Lda]]:
-        for at, rows, present, sums in self.folds:
-            yield at, rows[:, :features], present, fit_lda(self.backend.xp, sums.leading(features), shrinkage)
+    def _sums(self, at: np.ndarray) -> Sums:
+        xp, split = self.backend.xp, self.split
+        count = int(split.classes.max()) + 1
+        return Sums.in_chunks(
+            xp, lambda part: self.rows[xp.asarray(at[part])], split.classes[at], split.weights[at], count
+        )
 
-    def scores(self, features: int, shrinkage: float) -> np.ndarray:
-        """(scored rows, classes). A class that a fold lacks gets the row's lowest score."""
-        scores = np.empty((len(self.split.fold), self.split.classes.max() + 1), np.float32)
-        for at, rows, present, lda in self.fits(features, shrinkage):
-            found = self.backend.to_host(lda.scores(rows))
-            scores[at] = found.min(axis=1, keepdims=True) - 1e-3
-            scores[np.ix_(at, present)] = found
-        return scores[self.split.scored]
+    def fits(
+        self, wanted: np.ndarray, columns: int, shrinkage: float, features: int | None = None
+    ) -> Iterator[tuple[np.ndarray, Array, np.ndarray, Lda]]:
+        """For each fold, its ``wanted`` rows by index and by value, and the other folds' classes and LDA."""
+        xp = self.backend.xp
+        for members, part in zip(self.members, self.parts, strict=True):
+            if len(at := np.intersect1d(members, wanted)):
+                present = np.unique(np.delete(self.split.classes, members))
+                rest, kept = self.total.leading(columns) - part.leading(columns), xp.asarray(present)
+                lda = fit_lda(xp, Sums(rest.weights[kept], rest.rows[kept], rest.products), shrinkage, features)
+                yield at, self.rows[xp.asarray(at)][:, :columns], present, lda
+
+    def scores(self, columns: int, shrinkage: float, features: int | None = None) -> np.ndarray:
+        """(compared, classes). A class that a fold lacks gets the row's lowest score."""
+        compared = self.split.compared
+        scores = np.empty((len(compared), self.split.classes.max() + 1), np.float32)
+        for at, rows, present, lda in self.fits(compared, columns, shrinkage, features):
+            found, places = self.backend.to_host(lda.scores(rows)), np.searchsorted(compared, at)
+            scores[places] = found.min(axis=1, keepdims=True) - 1e-3
+            scores[np.ix_(places, present)] = found
+        return scores
+
+
+def _narrowed(backend: Backend, rows: Array) -> Array:
+    """An LDA's memory grows with the square of the columns, and n rows need only n of them."""
+    if min(rows.shape) > WIDEST_BLOCK:
+        return rows @ backend.principal_axes(rows, WIDEST_BLOCK // 2).T
+    return backend.xp.linalg.qr(rows.T, mode="r").T if len(rows) < rows.shape[1] else rows
+
+
+def _block_scores(backend: Backend, block: Array, split: Split) -> np.ndarray:
+    rows = _narrowed(backend, block)
+    return _Folds(backend, rows, split).scores(rows.shape[1], BLOCK_SHRINKAGE, block.shape[1])
 
 
 def block_weights(backend: Backend, blocks: Sequence[Array], split: Split) -> np.ndarray:
     """Each block's share of the variance, up to 1, from how much its own LDA adds to a vote of all blocks."""
     if len(blocks) == 1 or not split.usable:
         return np.ones(len(blocks))
-    scores = np.stack([_Folds(backend, rows, split).scores(rows.shape[1], BLOCK_SHRINKAGE) for rows in blocks])
-    votes = block_votes(scores, split.classes[split.scored], split.weights[split.scored])
+    votes = block_votes(np.stack([_block_scores(backend, block, split) for block in blocks]), *split.truth)
     return ((votes + 0.05) / 1.05) ** 1.5 * (votes > LEAST_VOTE)
 
 
@@ -110,17 +147,16 @@ def select(backend: Backend, components: Array, split: Split) -> Selection:
     if not split.usable:
         return Selection(most, PLAIN_SHRINKAGE, PLAIN_SHARPNESS)
     xp, folds = backend.xp, _Folds(backend, components, split)
-    truth, weights = split.classes[split.scored], split.weights[split.scored]
     trials = []
     for count, shrinkage in product({max(round(share * most), 1) for share in SHARES_OF_COMPONENTS}, SHRINKAGES):
-        scores = folds.scores(count, shrinkage)
-        sharpness, loss = calibrate(scores, truth, weights)
-        trials.append((loss, count, shrinkage, sharpness, float((scores.argmax(axis=1) == truth).mean())))
-    _, count, shrinkage, sharpness, accuracy = min(trials)
+        sharpness, loss = calibrate(folds.scores(count, shrinkage), *split.truth)
+        trials.append((loss, count, shrinkage, sharpness))
+    _, count, shrinkage, sharpness = min(trials)
 
-    distances = []
-    for _, rows, _, lda in folds.fits(count, shrinkage):
+    distances, right = [], 0
+    for at, rows, present, lda in folds.fits(np.flatnonzero(split.scored), count, shrinkage):
         axes, centres = lda.discriminant_space(xp)
-        apart = (rows - lda.centre) @ axes - centres[lda.scores(rows).argmax(axis=1)]
-        distances.append(backend.to_host(xp.linalg.norm(apart, axis=1)))
-    return Selection(count, shrinkage, sharpness, accuracy, np.concatenate(distances))
+        nearest = xp.concatenate([lda.scores(rows[part]).argmax(axis=1) for part in chunks(len(rows))])
+        distances.append(backend.to_host(xp.linalg.norm((rows - lda.centre) @ axes - centres[nearest], axis=1)))
+        right += int((present[backend.to_host(nearest)] == split.classes[at]).sum())
+    return Selection(count, shrinkage, sharpness, right / int(split.scored.sum()), np.concatenate(distances))

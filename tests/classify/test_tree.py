@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from gpucontour.backends.switch import get_backend
-from gpucontour.classify import fitting
+from gpucontour.classify import lda
 from gpucontour.classify.calibration import softmax
 from gpucontour.classify.fitting import Labels, fit_tree
 from gpucontour.errors import SettingsError
@@ -119,7 +119,7 @@ def test_folds_by_plant_are_not_fooled_by_alike_pictures():
 def test_rows_streamed_in_chunks_give_the_same_tree(monkeypatch):
     rows, species = clouds([40] * 3, 2)
     expected = decided(grown(rows, species), rows).probabilities
-    monkeypatch.setattr(fitting, "CHUNK_ROWS", 17)
+    monkeypatch.setattr(lda, "CHUNK_ROWS", 17)
     np.testing.assert_allclose(decided(grown(rows, species), rows).probabilities, expected, atol=1e-4)
 
 
