@@ -26,7 +26,11 @@ RATIOS = ("Time against the first", "Memory against the first")
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = parser_for("scale", __doc__)
     parser.add_argument(
-        "--sizes", nargs="+", type=_size, default=[(5000, 40), (50_000, 40), (5000, 1000)], metavar="PICTURES:CLASSES"
+        "--sizes",
+        nargs="+",
+        type=_size,
+        default=[(5000, 40), (50_000, 40), (5000, 1000), (10_000, 5000)],
+        metavar="PICTURES:CLASSES",
     )
     add_choice(parser, "--commands", ("predict", "extract"))
     parser.add_argument("--preset", choices=PRESETS, default="default")

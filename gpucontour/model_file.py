@@ -24,7 +24,7 @@ from gpucontour.model import Model, Specimens
 from gpucontour.outputs import replacing
 from gpucontour.settings import Block, Settings
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES, MAX_NODES, MAX_BLOCKS = 2 << 30, 1024, 32
 # One entry, because safetensors writes several in an order that changes from run to run.
 METADATA_KEY = "gpucontour"
@@ -112,10 +112,19 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         # Before all else, since a later format may change all else.
         if (version := _typed(metadata["format"], int)) > FORMAT:
             raise ModelFileError(f"has format {version}, so it {_NEWER}")
-        _require(version == FORMAT, f"there is no format {version}")
+        _require(version > 0, f"there is no format {version}")
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - it is no dict
     _require(np.array_equal(arrays.pop("checksum"), checksum(text, arrays)), "its checksum is wrong")
+    if version == 1:
+        _convert_format_1(metadata, arrays)
     return metadata, arrays
+
+
+def _convert_format_1(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Its nodes measured the distance from their mean alone, and neither doubted nor counted plants."""
+    for at, entry in enumerate(metadata["nodes"]):
+        arrays[f"nodes.{at}.prototypes"] = np.zeros_like(arrays[f"nodes.{at}.mean"])[None]
+        entry["choices"] |= {"with_plant": None, "doubt": 0.0}
 
 
 _Take = Callable[..., np.ndarray]
@@ -182,6 +191,9 @@ def _encoder(entries: list[dict[str, Any]], settings: Settings, take: _Take) -> 
 
 def _node(entry: dict[str, Any], prefix: str, features: int, take: _Take) -> Node:
     labels, axes, chosen = _names(entry["labels"]), take(f"{prefix}axes", features, None), entry["choices"]
+    prototypes, limits = take(f"{prefix}prototypes", None, features), take(f"{prefix}limits", None, infinite=True)
+    _require(len(prototypes) and len(limits) in (2, 3), "a node has no prototype, or the wrong number of limits")
+    _require(_typed(chosen["doubt"], float, int) < 1, "a node's doubt is not below 1")
     return Node(
         route={level: _typed(label, str) for level, label in entry["route"].items()},
         level=_typed(entry["level"], str),
@@ -190,7 +202,8 @@ def _node(entry: dict[str, Any], prefix: str, features: int, take: _Take) -> Nod
         offset=take(f"{prefix}offset", axes.shape[1]),
         centres=take(f"{prefix}centres", len(labels), axes.shape[1]),
         mean=take(f"{prefix}mean", features),
-        limits=take(f"{prefix}limits", 2, infinite=True),
+        prototypes=prototypes,
+        limits=limits,
         choices=Choices(
             block_weights=tuple(_typed(weight, float, int) for weight in chosen["block_weights"]),
             components=_typed(chosen["components"], int),
@@ -199,7 +212,8 @@ def _node(entry: dict[str, Any], prefix: str, features: int, take: _Take) -> Nod
             held_out=_typed(chosen["held_out"], int),
             by_plant=_typed(chosen["by_plant"], bool),
             accuracy=_typed(chosen["accuracy"], float, int, type(None)),
-            with_plant=_typed(chosen.get("with_plant"), int, type(None)),
+            with_plant=_typed(chosen["with_plant"], int, type(None)),
+            doubt=chosen["doubt"],
         ),
     )
 

@@ -1,6 +1,7 @@
 import json
 import os
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,7 +42,7 @@ def test_a_loaded_model_predicts_and_saves_to_the_same_bytes(preset, models, lea
 
 def test_it_records_every_setting_and_no_absolute_path(models, leaves):
     metadata, _ = opened(models["fast"])
-    assert metadata["format"] == 1
+    assert metadata["format"] == 2
     assert metadata["settings"].keys() == asdict(PRESETS["fast"]).keys()
     assert leaves.name.encode() not in models["fast"].read_bytes()
     assert all((leaves / "train" / path).is_file() for path in metadata["specimens"])
@@ -62,7 +63,7 @@ def put(holder, key, value):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m, a: put(m, "format", 2), "format 2, so it comes from a newer release"),
+        (lambda m, a: put(m, "format", 3), "format 3, so it comes from a newer release"),
         (lambda m, a: put(m["settings"], "sparkle", 1), "setting 'sparkle', so it comes from a newer"),
         (lambda m, a: put(m["blocks"][0]["parameters"], 0, "hairs"), "parameter 'hairs', so it comes from a newer"),
         (lambda m, a: m["settings"].pop("seed"), "lacks 'seed'"),
@@ -75,6 +76,9 @@ def put(holder, key, value):
         (lambda m, a: put(a["nodes.0.axes"], (0, 0), np.nan), "nodes.0.axes holds impossible"),
         (lambda m, a: put(a["nodes.0.limits"], 0, np.nan), "nodes.0.limits holds impossible"),
         (lambda m, a: put(a, "nodes.0.mean", a["nodes.0.mean"][1:]), "nodes.0.mean has the wrong shape"),
+        (lambda m, a: put(a, "nodes.0.prototypes", a["nodes.0.prototypes"][:0]), "no prototype"),
+        (lambda m, a: put(a, "nodes.0.limits", a["nodes.0.limits"][:1]), "wrong number of limits"),
+        (lambda m, a: put(m["nodes"][0]["choices"], "doubt", 1.5), "doubt is not below 1"),
         (lambda m, a: put(a, "counts", a["counts"].astype(float)), "counts has the wrong shape or type"),
         (lambda m, a: put(a["specimens.classes"], 0, 8), "specimen has no class"),
         (lambda m, a: put(a["specimens.node"], 0, 1), "specimen has no node"),
@@ -88,10 +92,33 @@ def test_each_inconsistency_is_named(change, message, models, tmp_path):
         load_model(sealed(tmp_path / "m", metadata, arrays))
 
 
-def test_limits_may_be_infinite(models, tmp_path):
-    metadata, arrays = opened(models["fast"])
-    arrays["nodes.0.limits"][:] = np.inf
-    assert np.isinf(load_model(sealed(tmp_path / "m", metadata, arrays)).tree.nodes[0].limits).all()
+RELEASED = Path(__file__).parent / "frozen" / "format-1" / "fast.model"
+
+
+def test_a_released_model_measures_from_its_mean_and_can_be_saved_again(tmp_path):
+    save_model(load_model(RELEASED), tmp_path / "m")
+    tree, arrays = load_model(tmp_path / "m").tree, opened(RELEASED)[1]
+    vectors = np.random.default_rng(0).normal(0, 0.03, (3, len(arrays["nodes.0.mean"]))).astype(np.float32)
+    expected = []
+    for at in range(len(tree.nodes)):
+        axes, offset, mean = (arrays[f"nodes.{at}.{name}"] for name in ("axes", "offset", "mean"))
+        expected += [vectors @ axes + offset, np.linalg.norm(vectors - mean, axis=1)]
+    np.testing.assert_allclose(tree.project(np, vectors), np.column_stack(expected), rtol=1e-5)
+    assert {(node.choices.doubt, node.choices.with_plant) for node in tree.nodes} == {(0, None)}
+
+
+def test_a_released_model_without_limits_says_so_once_it_answers(leaves, tmp_path, caplog):
+    metadata, arrays = opened(RELEASED)
+    for name in arrays:
+        if name.endswith(".limits"):
+            arrays[name][:] = np.inf
+    whole, lacking = load_model(RELEASED), load_model(sealed(tmp_path / "m", metadata, arrays))
+    pictures = sorted(leaves.glob("test/*/*"))[:1]
+    predict(whole, pictures, Execution("cpu", 1))
+    assert "Train it again" not in caplog.text
+    for _ in range(2):
+        predict(lacking, pictures, Execution("cpu", 1))
+    assert caplog.text.count("lacks limits for 'unfamiliar'") == caplog.text.count("Train it again") == 1
 
 
 def test_what_is_no_model_is_refused(leaves, tmp_path):

@@ -8,17 +8,16 @@ from typing import Protocol
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend
+from gpucontour.classify.familiarity import Familiar
 from gpucontour.classify.lda import Sums, fit_lda
 from gpucontour.classify.sampling import codes, counts_as_by_plant, even_sample, picture_weights
-from gpucontour.classify.selection import Selection, block_weights, select, split_sample
+from gpucontour.classify.selection import block_weights, select, split_sample
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
 from gpucontour.data.samples import LEAF, SHEET
 from gpucontour.settings import Settings
 
 # A node's sample has this many rows for each label, within these bounds.
 SAMPLE_PER_LABEL, LEAST_SAMPLE, MOST_SAMPLE = 30, 1000, 6000
-# The share of familiar pictures that lies within each of a node's two limits.
-FAMILIAR = 0.985
 
 
 class Rows(Protocol):
@@ -99,10 +98,13 @@ class _Grower:
         lda = fit_lda(xp, sums, selection.shrinkage)
         axes, centres = (array * selection.sharpness**0.5 for array in lda.discriminant_space(xp))
         folded = principal @ axes
-        limits = _limits(backend, sample, is_own[chosen], selection)
-        axes, offset, centres, mean, limits = (
+        judged, on_sheets = chosen[is_own[chosen]], set(self.answers[BACKGROUND][own]) == {SHEET}
+        own_sample = sample if is_own.all() else sample[xp.asarray(np.flatnonzero(is_own[chosen]))]
+        familiar = Familiar(backend, own_sample, mean, classes[judged], plants[judged], len(self.block_sizes))
+        prototypes, *beyond = familiar.fit(self.settings, len(np.unique(self.plants)), on_sheets, rng)
+        axes, offset, centres, mean, prototypes = (
             np.array(backend.to_host(part), np.float32, order="C")
-            for part in (folded, -(mean @ folded + lda.centre @ axes), centres, mean, limits)
+            for part in (folded, -(mean @ folded + lda.centre @ axes), centres, mean, prototypes)
         )
         held_out = rows[chosen][split.scored & split.usable]
         with_plant = int(self.named[held_out].sum())
@@ -115,8 +117,10 @@ class _Grower:
             by_plant=split.keeps_plants and counts_as_by_plant(with_plant, len(held_out)),
             accuracy=selection.accuracy,
             with_plant=with_plant,
+            doubt=selection.doubt,
         )
-        return Node(route, level, labels, axes, offset, centres, mean, limits, choices)
+        limits = np.array([selection.limit, *beyond], np.float32)
+        return Node(route, level, labels, axes, offset, centres, mean, prototypes, limits, choices)
 
     def principal_axes(self, sample: Array, weights: np.ndarray, most: int) -> Array:
         """(features, components) for a centred sample whose blocks are brought to variances of ``weights``."""
@@ -129,7 +133,9 @@ class _Grower:
         axes = xp.zeros((len(scales), max(min(most, len(sample) - 1, len(used)), 1)), np.float32)
         if variances @ weights > 0:
             columns, scale = xp.asarray(used), xp.asarray(scales[used].astype(np.float32))
-            axes[columns] = (self.backend.principal_axes(sample.take(columns, axis=1) * scale, axes.shape[1]) * scale).T
+            weighted = sample.take(columns, axis=1)
+            weighted *= scale
+            axes[columns] = (self.backend.principal_axes(weighted, axes.shape[1]) * scale).T
         return axes
 
 
@@ -140,20 +146,6 @@ def _own_less_borrowed(classes: np.ndarray, is_own: np.ndarray) -> np.ndarray:
     shared = counts.min(axis=1) > 0
     weights = np.where(is_own, 1, -1) * shared[classes] / counts[classes, is_own.astype(int)]
     return (weights / max(shared.sum(), 1)).astype(np.float32)
-
-
-def _limits(backend: Backend, sample: Array, is_own: np.ndarray, selection: Selection) -> Array:
-    """Without held-out pictures to compare with, nothing is called unfamiliar."""
-    if selection.distances is None:
-        return backend.xp.full(2, np.inf)
-    # A row is nearer to a mean that includes it than a new row would be.
-    from_mean = backend.to_host(backend.xp.linalg.norm(sample, axis=1))[is_own] * len(sample) / (len(sample) - 1)
-    limits = [
-        # A small sample's extremes understate those to come.
-        np.quantile(distances, FAMILIAR) + 10 * distances.std() / len(distances) ** 0.75 + 1e-3
-        for distances in (selection.distances * selection.sharpness**0.5, from_mean)
-    ]
-    return backend.xp.asarray(np.array(limits))
 
 
 def fit_tree(

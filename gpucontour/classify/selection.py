@@ -1,4 +1,4 @@
-"""Cross-validation on a node's sample: the blocks' weights, the number of components, the shrinkage and the limits."""
+"""Cross-validation on a node's sample: the blocks' weights, the number of components, the shrinkage and a limit."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend
 from gpucontour.classify.calibration import block_votes, calibrate
+from gpucontour.classify.familiarity import limit_above
 from gpucontour.classify.lda import Lda, Sums, chunks, fit_lda
 from gpucontour.classify.sampling import can_be_scored, picture_weights, plant_folds
 
@@ -26,7 +27,7 @@ SHARES_OF_COMPONENTS = (0.3, 0.55, 1.0)
 # With fewer held-out pictures than this, a choice among settings would be a draw of lots.
 LEAST_HELD_OUT = 12
 # What holds where nothing can be held out, such as with one picture a class.
-PLAIN_SHRINKAGE, PLAIN_SHARPNESS = 0.5, 16.0
+PLAIN_SHRINKAGE, PLAIN_SHARPNESS, PLAIN_DOUBT = 0.5, 16.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class Selection:
     shrinkage: float
     sharpness: float
     accuracy: float | None = None
-    distances: np.ndarray | None = None  # from the nearest centre, at a sharpness of 1
+    limit: float = np.inf  # of the distance from the nearest centre
+    doubt: float = 0.0
 
 
 def split_sample(classes: np.ndarray, plants: np.ndarray, rng: np.random.Generator, judged: np.ndarray) -> Split:
@@ -145,7 +147,7 @@ def select(backend: Backend, components: Array, split: Split) -> Selection:
     """The settings with the least held-out log loss, for (rows, components) in order of variance."""
     most = components.shape[1]
     if not split.usable:
-        return Selection(most, PLAIN_SHRINKAGE, PLAIN_SHARPNESS)
+        return Selection(most, PLAIN_SHRINKAGE, PLAIN_SHARPNESS, doubt=PLAIN_DOUBT)
     xp, folds = backend.xp, _Folds(backend, components, split)
     trials = []
     for count, shrinkage in product({max(round(share * most), 1) for share in SHARES_OF_COMPONENTS}, SHRINKAGES):
@@ -159,4 +161,5 @@ def select(backend: Backend, components: Array, split: Split) -> Selection:
         nearest = xp.concatenate([lda.scores(rows[part]).argmax(axis=1) for part in chunks(len(rows))])
         distances.append(backend.to_host(xp.linalg.norm((rows - lda.centre) @ axes - centres[nearest], axis=1)))
         right += int((present[backend.to_host(nearest)] == split.classes[at]).sum())
-    return Selection(count, shrinkage, sharpness, right / int(split.scored.sum()), np.concatenate(distances))
+    limit = limit_above(np.concatenate(distances) * sharpness**0.5)
+    return Selection(count, shrinkage, sharpness, right / int(split.scored.sum()), limit)

@@ -1,5 +1,6 @@
 """The tree of LDAs: background, then organ, then species."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array
 from gpucontour.classify.calibration import softmax
+from gpucontour.classify.familiarity import distance_from_nearest, monotony
 from gpucontour.errors import SettingsError
 
 BACKGROUND, ORGAN, SPECIES = "background", "organ", "species"
@@ -26,6 +28,7 @@ class Choices:
     by_plant: bool  # most held-out pictures stayed with their plant; by picture is optimistic
     accuracy: float | None
     with_plant: int | None  # held-out pictures whose plant is named; release 0.1.0 did not count them
+    doubt: float  # the share of the probability that is spread evenly, because it could not be calibrated
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,17 @@ class Node:
     offset: np.ndarray  # (n,)
     centres: np.ndarray  # (labels, n)
     mean: np.ndarray  # (features,): of the training vectors
-    limits: np.ndarray  # (2,): the distances from the nearest centre and from ``mean`` beyond which it is unfamiliar
+    prototypes: np.ndarray  # (k, features), less ``mean``: what familiar vectors look like
+    limits: np.ndarray  # the most distance from a centre and from a prototype and, after format 1, ``monotony``
     choices: Choices
 
     def scores(self, coordinates: np.ndarray) -> np.ndarray:
         """(rows, labels) log probabilities, up to a constant for each row."""
         return coordinates @ self.centres.T - 0.5 * np.square(self.centres).sum(axis=1)
+
+    def doubted(self, chances: np.ndarray) -> np.ndarray:
+        """(rows, labels) probabilities that claim no more than the node has shown that it can."""
+        return (1 - self.choices.doubt) * chances + self.choices.doubt / len(self.labels)
 
 
 @dataclass(frozen=True)
@@ -69,23 +77,24 @@ class Tree:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return np.cumsum([0, *(len(node.offset) + 1 for node in self.nodes)]).tolist()
+        return np.cumsum([0, *(len(node.offset) + len(node.limits) - 1 for node in self.nodes)]).tolist()
 
     @property
     def width(self) -> int:
         return self._starts[-1]
 
     def project(self, xp: Any, vectors: Array) -> Array:
-        """For each node in turn, the vectors' coordinates and their distance from its mean: (rows, width) float32."""
-        columns = []
+        """For each node in turn, the vectors' coordinates and what its later limits are for: (rows, width) float32."""
+        columns, monotonies = [], monotony(xp, vectors)[:, None]
         for node in self.nodes:
             columns.append(vectors @ xp.asarray(node.axes) + xp.asarray(node.offset))
-            columns.append(xp.linalg.norm(vectors - xp.asarray(node.mean), axis=1, keepdims=True))
+            distances = distance_from_nearest(xp, vectors - xp.asarray(node.mean), xp.asarray(node.prototypes))
+            columns += [distances[:, None], monotonies][: len(node.limits) - 1]
         return xp.concatenate(columns, axis=1)
 
     def coordinates(self, projected: np.ndarray, node: int) -> np.ndarray:
         """One node's discriminant space, out of what ``project`` gave."""
-        return projected[:, self._starts[node] : self._starts[node + 1] - 1]
+        return projected[:, self._starts[node] : self._starts[node] + len(self.nodes[node].offset)]
 
     def routes(self, level: str) -> tuple[str, ...]:
         """The backgrounds or organs that the tree tells apart."""
@@ -106,12 +115,34 @@ class Tree:
         for index, reach in self._species_nodes(projected, given or {}, 0, np.ones(rows, np.float32)):
             node, coordinates = self.nodes[index], self.coordinates(projected, index)
             scores = node.scores(coordinates)
-            probabilities[:, [column[label] for label in node.labels]] += reach[:, None] * softmax(scores)
+            probabilities[:, [column[label] for label in node.labels]] += reach[:, None] * node.doubted(softmax(scores))
             nearest = np.linalg.norm(coordinates - node.centres[scores.argmax(axis=1)], axis=1)
-            strange = (nearest > node.limits[0]) | (projected[:, self._starts[index + 1] - 1] > node.limits[1])
+            others = projected[:, self._starts[index] + len(node.offset) : self._starts[index + 1]]
+            strange = (np.column_stack([nearest, others]) > node.limits).max(axis=1)
             likelier = reach > best
             best[likelier], node_of[likelier], unfamiliar[likelier] = reach[likelier], index, strange[likelier]
+        self._say_if_unlimited(node_of)
         return Decisions(probabilities, node_of, unfamiliar)
+
+    def likeliest_nodes(self, projected: np.ndarray, given: dict[str, Sequence[str | None]]) -> np.ndarray:
+        """``decide(...).node``, without a probability for each row and class."""
+        nodes, reaches = zip(
+            *self._species_nodes(projected, given, 0, np.ones(len(projected), np.float32)), strict=True
+        )
+        return np.array(nodes)[np.argmax(reaches, axis=0)]
+
+    @cached_property
+    def _unlimited(self) -> set[int]:
+        """The nodes that call nothing unfamiliar, until that has been said."""
+        return {index for index, node in enumerate(self.nodes) if np.isinf(node.limits).all()}
+
+    def _say_if_unlimited(self, reached: np.ndarray) -> None:
+        if self._unlimited.intersection(reached.tolist()):
+            self._unlimited.clear()
+            logging.getLogger("gpucontour").warning(
+                "This model lacks limits for 'unfamiliar', so a strange picture may be called ok, and with too high "
+                "a probability. Train it again."
+            )
 
     def _species_nodes(
         self, projected: np.ndarray, given: dict[str, Sequence[str | None]], index: int, reach: np.ndarray
@@ -124,6 +155,7 @@ class Tree:
         chances = softmax(node.scores(self.coordinates(projected, index)))
         if not self.soft:
             chances = np.eye(len(node.labels), dtype=np.float32)[chances.argmax(axis=1)]
+        chances = node.doubted(chances)
         if node.level in given:
             told = np.array(given[node.level], object)[:, None] == np.array(node.labels, object)
             chances = np.where(told.any(axis=1, keepdims=True), told, chances)

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from pytest import approx
 
 from gpucontour.backends.switch import get_backend
-from gpucontour.classify import lda
+from gpucontour.classify import lda, selection
 from gpucontour.classify.calibration import softmax
 from gpucontour.classify.fitting import Labels, fit_tree
 from gpucontour.errors import SettingsError
@@ -123,6 +124,59 @@ def test_rows_streamed_in_chunks_give_the_same_tree(monkeypatch):
     np.testing.assert_allclose(decided(grown(rows, species), rows).probabilities, expected, atol=1e-4)
 
 
+def peak_megabytes(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_memory_does_not_grow_with_the_square_of_the_species():
+    rng, species = np.random.default_rng(0), np.arange(12_000) // 2
+    centres = rng.normal(size=(6000, 16))
+    rows = centres[species] + rng.normal(0, 0.1, (12_000, 16))
+    tree, peak = peak_megabytes(lambda: grown(rows, species, [8, 8]))
+    assert peak < 200  # one float32 for each picture and species would be 288
+    assert tree.nodes[0].choices.accuracy > 0.99 and accuracy(tree, centres[:500], range(500)) == 1
+    assert decided(tree, centres[:500]).unfamiliar.mean() < 0.05
+
+
+def test_memory_does_not_grow_with_the_square_of_a_block():
+    rows, species = clouds([6] * 3, 200, features=10_000)
+    tree, peak = peak_megabytes(lambda: grown(rows, species, [5000, 5000]))
+    assert peak < 100  # one covariance of a block would be 200
+    assert tree.nodes[0].choices.accuracy == 1
+
+
+def test_a_block_too_large_both_ways_is_weighed_by_its_leading_components(monkeypatch):
+    monkeypatch.setattr(selection, "WIDEST_BLOCK", 50)
+    noise, signal = (
+        grown(clouds([40] * 3, 5, features=200)[0][:, ::-1], np.arange(120) // 40, [100, 100])
+        .nodes[0]
+        .choices.block_weights
+    )
+    assert noise < 0.5 * signal
+
+
+def test_blocks_wider_than_the_rows_keep_their_weights(monkeypatch):
+    rows, species = clouds([20] * 3, 3.5, features=200)
+    rows[:, 100:103] += 2 * np.eye(3)[species]
+    narrowed = grown(rows, species, [100, 100]).nodes[0].choices.block_weights
+    monkeypatch.setattr(selection, "_narrowed", lambda backend, rows: rows)
+    assert narrowed == approx(grown(rows, species, [100, 100]).nodes[0].choices.block_weights, abs=0.002)
+    assert 0.1 < min(narrowed) < 0.9
+
+
+@pytest.mark.parametrize("counts", [(1, 1), (5, 5), (1, 1, 1, 1)])
+def test_too_few_rows_to_calibrate_claim_no_certainty_and_still_have_limits(counts):
+    tree = grown(*clouds(counts, 10))
+    near, far = decided(tree, clouds([50] * len(counts), 10, seed=1)[0]), decided(tree, 40 * np.eye(12))
+    assert 0.9 < max(near.probabilities.max(), far.probabilities.max()) < 0.951
+    assert near.probabilities.sum(axis=1) == approx(1)
+    assert near.unfamiliar.mean() < 0.1 and far.unfamiliar.all()
+
+
 ROUTES = [("sheet", "leaf"), ("natural", "leaf"), ("natural", "flower")]
 
 
@@ -197,6 +251,19 @@ def test_a_route_with_one_picture():
     rows, species, known = collection()
     tree = grown(rows[:121], species[:121], **{level: values[:121] for level, values in known.items()})
     assert accuracy(tree, rows[:121], species[:121]) > 0.97
+    assert decided(tree, rows[120:121] * [[1], [3]], organ=["flower"] * 2).unfamiliar.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("soft", [True, False])
+def test_the_likeliest_nodes_are_those_of_the_decisions(full_tree, soft):
+    tree, rows = replace(full_tree, soft=soft), collection()[0]
+    given = {"organ": ["flower", None] * 90}
+    assert tree.likeliest_nodes(tree.project(np, rows), given).tolist() == decided(tree, rows, **given).node.tolist()
+
+
+def test_a_hard_route_that_could_not_be_calibrated_claims_no_certainty():
+    tree = replace(grown(np.eye(2), [0, 1], backgrounds=["sheet", "natural"]), soft=False)
+    assert decided(tree, np.eye(2)).probabilities.max(axis=1) == approx(0.95)
 
 
 @pytest.mark.parametrize(("organ", "borrow", "found"), [("leaf", True, 1), ("leaf", False, 0), ("flower", True, 0)])
