@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from bench.throughput.methods import Method
-from gpucontour.outputs import replacing
+from gpucontour.outputs import FIGURE_MARK, replacing
 
 OURS, PEER = "#0072b2", "#777777"
 
@@ -34,4 +34,4 @@ def plot(methods: Sequence[Method], milliseconds: Mapping[str, float], title: st
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     with replacing(file) as temporary:
-        figure.savefig(temporary, dpi=150)
+        figure.savefig(temporary, dpi=150, metadata={"Comment": FIGURE_MARK})

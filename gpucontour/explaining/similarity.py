@@ -7,6 +7,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from gpucontour.batches.records import Execution
+from gpucontour.data.pages import file_of
 from gpucontour.data.pictures import PictureSource
 from gpucontour.errors import SettingsError
 from gpucontour.explaining.examination import Verdict, View, examine, judge
@@ -71,4 +72,4 @@ def file_below(root: Path, path: str) -> Path | None:
     spelled = PureWindowsPath(path)
     if spelled.anchor or ".." in spelled.parts:
         return None
-    return root / path if os.path.isfile(root / path) else None  # noqa: PTH113 - never raises
+    return root / path if os.path.isfile(file_of(root / path)) else None  # noqa: PTH113 - never raises

@@ -108,6 +108,6 @@ def test_pictures_in_unsupported_formats_are_noted(run, refused, models, small):
     next(small.glob("*/*")).with_suffix(".NEF").touch()
     assert "unsupported" not in run("predict", models["fast"], small).stderr
     (small / "herbarium").mkdir()
-    (small / "herbarium" / "sheet.jp2").touch()
+    (small / "herbarium" / "sheet.jxl").touch()
     assert "1 picture(s) in unsupported formats" in run("predict", models["fast"], small).stderr
-    assert "sheet.jp2" in refused("predict", models["fast"], small / "herbarium")
+    assert "sheet.jxl" in refused("predict", models["fast"], small / "herbarium")
