@@ -24,6 +24,7 @@ from gpucontour.evaluation import Evaluation, LevelAccuracy, level_accuracies, s
 from gpucontour.prediction import UNREADABLE, Predictions, predict
 from gpucontour.routes import Routes
 from gpucontour.settings import PRESETS, Settings
+from gpucontour.specimens.findings import LeafCount
 from gpucontour.training import labels_of, train
 
 NEVER_TESTED = -1
@@ -93,6 +94,7 @@ def cross_validate(
         node=np.full(count, -1),
         projected=np.zeros((count, 0), np.float32),
         marks=np.zeros(count, np.uint64),
+        leaves=np.zeros(count, np.int64),
     )
     levels: list[LevelAccuracy] = []
     turns = np.unique(fold[tested])
@@ -105,10 +107,12 @@ def cross_validate(
         columns = np.searchsorted(classes, np.array(model.classes, object))
         pooled.probabilities[np.ix_(rows, columns)] = part.probabilities
         pooled.status[rows], pooled.error[rows], pooled.marks[rows] = part.status, part.error, part.marks
+        pooled.leaves[rows] = part.leaves
         levels += level_accuracies(model.tree, held_out, part)
 
     unscored = tuple(np.delete(classes, own[tested]))
     notes = [f"trained on but not scored, for want of a second plant: {name_some(unscored)}"] if unscored else []
+    notes += [LeafCount.of(pooled.leaves[pooled.status != UNREADABLE]).words().rstrip(".")] * settings.crop
     evaluation = scored(classes.tolist(), _taken(samples, tested), pooled, _summed(levels), notes, year)
     return CrossValidation(replace(evaluation, folds=len(turns), unscored=unscored), fold, unreadable)
 

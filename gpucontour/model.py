@@ -33,6 +33,7 @@ class Model:
     picture_marks: np.ndarray  # sorted uint64 ``marks`` of what it was trained on
     plant_marks: np.ndarray
     given_labels: tuple[str | float, ...] = ()  # an estimator's ``classes_``, if they are not ``classes``
+    evened: bool = True  # it learnt leaves with the light on their ground divided out, as release 0.1.0 did not
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -98,6 +98,7 @@ def _metadata(model: Model) -> dict[str, Any]:
             for node in model.tree.nodes
         ],
         "specimens": model.specimens.paths,
+        "evened": model.evened,
     } | ({"given_labels": model.given_labels} if model.given_labels else {})
 
 
@@ -122,6 +123,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 
 def _convert_format_1(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     """Its nodes measured the distance from their mean alone, and neither doubted nor counted plants."""
+    metadata["evened"] = False
     for at, entry in enumerate(metadata["nodes"]):
         arrays[f"nodes.{at}.prototypes"] = np.zeros_like(arrays[f"nodes.{at}.mean"])[None]
         entry["choices"] |= {"with_plant": None, "doubt": 0.0}
@@ -157,6 +159,7 @@ def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         picture_marks=take("picture_marks", None, dtype=np.uint64),
         plant_marks=take("plant_marks", None, dtype=np.uint64),
         given_labels=_given_labels(metadata.get("given_labels", []), tree),
+        evened=_typed(metadata["evened"], bool),
     )
     _require(not arrays, "it holds arrays that belong to nothing")
     return model

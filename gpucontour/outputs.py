@@ -95,14 +95,23 @@ def _target(path: Path) -> Path:
     return target
 
 
+def is_figure(path: Path) -> bool:
+    """Whether a file has `FIGURE_MARK`."""
+    start = _start_of(path)
+    marked = picture_format(start) in ("PNG", "JPEG") or path.suffix.lower() in (".svg", ".html")
+    return marked and FIGURE_MARK.encode() in start
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_MARK_WITHIN_BYTES)
+
+
 def _is_users_picture(path: Path) -> bool:
     """By its name too, since a damaged picture may yet be rescued. An empty file holds nothing to lose."""
-    with path.open("rb") as file:
-        start = file.read(_MARK_WITHIN_BYTES)
-    kind, suffix = picture_format(start), path.suffix.lower()
-    if not start or ((kind in ("PNG", "JPEG") or suffix == ".svg") and FIGURE_MARK.encode() in start):
+    if not (start := _start_of(path)) or is_figure(path):
         return False
-    return kind is not None or suffix in PICTURE_SUFFIXES | UNSUPPORTED_SUFFIXES
+    return picture_format(start) is not None or path.suffix.lower() in PICTURE_SUFFIXES | UNSUPPORTED_SUFFIXES
 
 
 @contextmanager

@@ -1,8 +1,7 @@
-"""Pictures to ranked species, a batch at a time."""
+"""Pictures to ranked species, a batch at a time: for each leaf, each picture or each plant."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,63 +10,147 @@ from gpucontour.batches.records import Batch, Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.calibration import softmax
 from gpucontour.classify.tree import Tree
-from gpucontour.data.marks import picture_mark
 from gpucontour.data.pictures import Picture, PictureSource
-from gpucontour.descriptors.steps import describe_batch
-from gpucontour.encode.encoder import Encoder
+from gpucontour.errors import SettingsError
 from gpucontour.model import Model
-from gpucontour.routes import known_routes
-from gpucontour.settings import Settings
+from gpucontour.routes import Names, known_routes, on_sheets
+from gpucontour.specimens.canvas import Specimen, specimens_of
+from gpucontour.specimens.findings import cause_of
+from gpucontour.specimens.outlines import BOX, numbered_leaves, survey_to_measure
+from gpucontour.specimens.records import Rows
+from gpucontour.vectors import VectorJob
 
-OK, UNFAMILIAR, NO_CONTOURS, UNREADABLE = STATUSES = ("ok", "unfamiliar", "no-contours", "unreadable")
-# One poor picture of a plant can count against a species by no more than this probability does.
+# From the best to the worst.
+OK, MIXED, UNFAMILIAR, NO_CONTOURS, UNREADABLE = STATUSES = ("ok", "mixed", "unfamiliar", "no-contours", "unreadable")
+# One poor leaf or picture can count against a species by no more than this probability does.
 LEAST_PROBABILITY = 1e-4
+# A leaf is of another species than its picture if that is this many times as likely. A picture is mixed if at least
+# this share of its leaves are.
+OTHER_SPECIES, MIXED_SHARE = 100.0, 0.1
+# In place of a leaf's number, for a picture without leaves.
+WHOLE_PICTURE = -1
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """A row for each picture. One that is unreadable or has no contours has no probabilities: a row of zeros."""
+class Answers(Rows):
+    """A row that is unreadable or has no contours has no probabilities: they are zeros."""
 
-    probabilities: np.ndarray  # (pictures, classes) float32
+    probabilities: np.ndarray  # (rows, classes) float32
     status: np.ndarray  # of STATUSES, as objects
     error: np.ndarray  # of objects: the name and reason if it is unreadable, else None
     node: np.ndarray  # the species node on the likeliest route, whose ``route`` names background and organ; or -1
     projected: np.ndarray  # from ``Tree.project``
-    marks: np.ndarray  # uint64, to look up in ``Model.picture_marks``
-
-    def __len__(self) -> int:
-        return len(self.status)
 
 
 @dataclass(frozen=True)
-class _ProjectionJob:
-    settings: Settings
-    encoder: Encoder
-    tree: Tree
-    title: ClassVar[str] = "Predicting"
+class Predictions(Answers):
+    """A row for each picture. Of several leaves, ``node`` and ``projected`` are of the one surest of the answer."""
+
+    marks: np.ndarray  # uint64, to look up in ``Model.picture_marks``
+    leaves: np.ndarray  # how many were found
+
+
+@dataclass(frozen=True)
+class LeafPredictions(Answers):
+    """A row for each leaf, and one for each picture that has none."""
+
+    picture: np.ndarray  # by index into the sources
+    leaf: np.ndarray  # its number in the ``outlines`` table, or ``WHOLE_PICTURE``
+    box: np.ndarray  # (rows, 4): left, top, right and bottom as in that table, or NaN
+    cause: np.ndarray  # a ``Cause``: why a picture that was read has no leaves
+
+
+@dataclass(frozen=True)
+class _LeafJob(VectorJob):
+    """The leaves are traced too, because their areas give their numbers."""
 
     def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
-        described = describe_batch(backend, pictures, self.settings, self.encoder.parameters)
-        projected = self.tree.project(backend.xp, self.encoder.encode(backend.xp, described.tables))
-        return {
-            "projected": backend.to_host(projected),
-            "has_contours": backend.to_host(described.has_contours()),
-            "marks": np.array([picture_mark(picture) for picture in pictures], np.uint64),
-        }
+        parts = []
+        for picture in pictures:
+            survey = survey_to_measure(backend, picture)
+            leaves = numbered_leaves(survey)
+            specimens = [Specimen(0, leaf.thing) for leaf in leaves] or specimens_of(survey, each_leaf=False)
+            boxes = [[getattr(leaf, side) for side in BOX] for leaf in leaves] or [[np.nan] * len(BOX)]
+            numbers = np.arange(len(leaves)) if leaves else np.array([WHOLE_PICTURE])
+            cause = np.full(len(specimens), cause_of(survey.findings[0]))
+            parts.append(
+                self.rows(survey, self.framed(survey, specimens))
+                | {"leaf": numbers, "box": np.array(boxes, np.float32), "cause": cause}
+            )
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _decided(tree: Tree, batch: Batch, given: dict[str, Sequence[str | None]]) -> Predictions:
-    count, rows = batch.stop - batch.start, batch.readable - batch.start
-    projected, marks = np.zeros((count, tree.width), np.float32), np.zeros(count, np.uint64)
-    status, ranked = np.full(count, UNREADABLE, object), np.zeros(count, bool)
+def _spread(batch: Batch, name: str, rows: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """The job's array ``name`` at ``rows`` of ``blank``."""
     if batch.arrays:
-        projected[rows], marks[rows] = batch.arrays["projected"], batch.arrays["marks"]
-        status[rows], ranked[rows] = NO_CONTOURS, batch.arrays["has_contours"]
-    decisions = tree.decide(projected, {level: values[batch.start : batch.stop] for level, values in given.items()})
+        blank[rows] = batch.arrays[name]
+    return blank
+
+
+def _decided(tree: Tree, batch: Batch, given: dict[str, Names]) -> tuple[np.ndarray, np.ndarray, Answers]:
+    """For each specimen or unreadable picture: its picture, whether it was read, and its answer."""
+    counts = _spread(batch, "counts", batch.readable - batch.start, np.ones(batch.stop - batch.start, np.int64))
+    picture = np.arange(batch.start, batch.stop).repeat(counts)
+    read = np.isin(picture, batch.readable)
+    projected = _spread(batch, "projected", read, np.zeros((len(picture), tree.width), np.float32))
+    ranked = _spread(batch, "has_contours", read, np.zeros(len(picture), bool))
+    decisions = tree.decide(
+        projected, {level: [names[at] for at in picture.tolist()] for level, names in given.items()}
+    )
+    status = np.where(read, NO_CONTOURS, UNREADABLE).astype(object)
     status[ranked], status[ranked & decisions.unfamiliar] = OK, UNFAMILIAR
-    error = np.array([batch.errors.get(index) for index in range(batch.start, batch.stop)], object)
+    error = np.array([batch.errors.get(at) for at in picture.tolist()], object)
     node = np.where(ranked, decisions.node, -1)
-    return Predictions(decisions.probabilities * ranked[:, None], status, error, node, projected, marks)
+    return picture, read, Answers(decisions.probabilities * ranked[:, None], status, error, node, projected)
+
+
+def _of_leaves(tree: Tree, batch: Batch, given: dict[str, Names]) -> LeafPredictions:
+    picture, read, answers = _decided(tree, batch, given)
+    leaf = _spread(batch, "leaf", read, np.full(len(picture), WHOLE_PICTURE))
+    box = _spread(batch, "box", read, np.full((len(picture), len(BOX)), np.nan, np.float32))
+    cause = _spread(batch, "cause", read, np.zeros(len(picture), np.int64))
+    return LeafPredictions(**vars(answers), picture=picture, leaf=leaf, box=box, cause=cause)
+
+
+def _of_pictures(tree: Tree, batch: Batch, given: dict[str, Names]) -> Predictions:
+    picture, _, leaves = _decided(tree, batch, given)
+    starts = np.searchsorted(picture, range(batch.start, batch.stop + 1))
+    answers = leaves[starts[:-1]]
+    for at in np.flatnonzero(np.diff(starts) > 1).tolist():
+        answers[at : at + 1] = _pooled(leaves[starts[at] : starts[at + 1]])
+    marks = _spread(batch, "marks", batch.readable - batch.start, np.zeros(len(answers), np.uint64))
+    counts = _spread(batch, "leaves", batch.readable - batch.start, np.zeros(len(answers), np.int64))
+    return Predictions(**vars(answers), marks=marks, leaves=counts)
+
+
+def _pooled(leaves: Answers) -> Answers:
+    """One picture's answer, from those of its leaves that have the best status."""
+    best = min(leaves.status, key=STATUSES.index)
+    voters = leaves[leaves.status == best]
+    if best == NO_CONTOURS:
+        return voters[:1]
+    probabilities = softmax(np.log(voters.probabilities + LEAST_PROBABILITY).mean(axis=0))
+    answer = voters[[voters.probabilities[:, probabilities.argmax()].argmax()]]
+    # An unfamiliar leaf that is sure of another species counts too: it is not this one's either.
+    named = leaves.probabilities[leaves.node >= 0]
+    others = named.max(axis=1) > OTHER_SPECIES * named[:, probabilities.argmax()]
+    answer.probabilities[0], answer.status[0] = (
+        probabilities,
+        MIXED if best == OK and others.mean() >= MIXED_SHARE else best,
+    )
+    return answer
+
+
+def _batches(
+    job: type[VectorJob],
+    model: Model,
+    sources: Sequence[PictureSource],
+    execution: Execution,
+    backgrounds: Names | None,
+) -> Iterator[Batch]:
+    return run_batches(
+        job(model.settings, model.encoder, model.tree, model.evened), sources, execution, on_sheets(backgrounds)
+    )
 
 
 def stream_predictions(
@@ -75,13 +158,37 @@ def stream_predictions(
     sources: Sequence[PictureSource],
     execution: Execution = Execution(),  # noqa: B008
     *,
-    backgrounds: Sequence[str | None] | None = None,
-    organs: Sequence[str | None] | None = None,
+    backgrounds: Names | None = None,
+    organs: Names | None = None,
 ) -> Iterator[Predictions]:
     """Predictions for consecutive runs of the sources. Routes come from the pixels, unless they are given."""
     given = known_routes(model.tree, len(sources), backgrounds, organs)
-    batches = run_batches(_ProjectionJob(model.settings, model.encoder, model.tree), sources, execution)
-    return (_decided(model.tree, batch, given) for batch in batches)
+    batches = _batches(VectorJob, model, sources, execution, backgrounds)
+    return (_of_pictures(model.tree, batch, given) for batch in batches)
+
+
+def stream_leaf_predictions(
+    model: Model,
+    sources: Sequence[PictureSource],
+    execution: Execution = Execution(),  # noqa: B008
+    *,
+    backgrounds: Names | None = None,
+    organs: Names | None = None,
+) -> Iterator[LeafPredictions]:
+    """As ``stream_predictions``, for each leaf. Raises ``SettingsError`` for a model of whole pictures."""
+    require_leaves(model.settings.crop)
+    given = known_routes(model.tree, len(sources), backgrounds, organs)
+    return (
+        _of_leaves(model.tree, batch, given) for batch in _batches(_LeafJob, model, sources, execution, backgrounds)
+    )
+
+
+def require_leaves(crop: bool) -> None:
+    if not crop:
+        raise SettingsError(
+            "with crop=false, as in the paper preset, the whole picture is one specimen; "
+            "single leaves need a preset such as default"
+        )
 
 
 def predict(
@@ -89,28 +196,27 @@ def predict(
     sources: Sequence[PictureSource],
     execution: Execution = Execution(),  # noqa: B008
     *,
-    backgrounds: Sequence[str | None] | None = None,
-    organs: Sequence[str | None] | None = None,
+    backgrounds: Names | None = None,
+    organs: Names | None = None,
 ) -> Predictions:
     """All of ``stream_predictions`` at once."""
-    nothing = _decided(model.tree, Batch(0, 0, {}, {}), {})
-    parts = [nothing, *stream_predictions(model, sources, execution, backgrounds=backgrounds, organs=organs)]
-    return Predictions(
-        *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Predictions))
-    )
+    nothing = _of_pictures(model.tree, Batch(0, 0, {}, {}), {})
+    parts = stream_predictions(model, sources, execution, backgrounds=backgrounds, organs=organs)
+    return Predictions.joined([nothing, *parts])
 
 
 def by_plant(parts: Iterable[Predictions], plants: Iterable[Hashable]) -> dict[Hashable, tuple[np.ndarray, str]]:
     """Each plant's probabilities and status, in order of appearance, from the plant of each predicted picture.
 
-    Pictures of one plant are far from independent, so their log probabilities are averaged rather than added.
-    A plant takes the best status of its pictures.
+    A plant takes the best status of its pictures, and only those that have it vote. They are far from independent,
+    so their log probabilities are averaged rather than added.
     """
     totals: dict[Hashable, tuple[np.ndarray, int, str]] = {}
     rows = (row for part in parts for row in zip(part.probabilities, part.status, strict=True))
     for plant, (probabilities, status) in zip(plants, rows, strict=True):
-        total, count, best = totals.get(plant, (np.zeros_like(probabilities), 0, UNREADABLE))
-        if status in (OK, UNFAMILIAR):
-            total, count = total + np.log(probabilities + LEAST_PROBABILITY), count + 1
-        totals[plant] = total, count, min(best, status, key=STATUSES.index)
+        if plant not in totals or STATUSES.index(status) < STATUSES.index(totals[plant][2]):
+            totals[plant] = np.zeros_like(probabilities), 0, status
+        total, count, best = totals[plant]
+        if status == best and probabilities.any():
+            totals[plant] = total + np.log(probabilities + LEAST_PROBABILITY), count + 1, best
     return {plant: (softmax(total / count) if count else total, best) for plant, (total, count, best) in totals.items()}

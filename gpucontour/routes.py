@@ -28,16 +28,28 @@ class Routes:
         given: dict[str, list[str | None]] = {}
         for level, value in ((BACKGROUND, background), (ORGAN, organ)):
             known = tree.routes(level)
-            if value and not known:
+            if value and not known and value != SHEET:
                 log.warning(f"The model does not tell {level}s apart, so the {level} given changes nothing.")
             elif value:
                 given[f"{level}s"] = [value] * len(samples)
+            elif self.from_metadata and not known and level == BACKGROUND:
+                given["backgrounds"] = [one.background for one in samples]
             elif self.from_metadata and known:
                 own = [None if (level, one.background) == (ORGAN, SHEET) else getattr(one, level) for one in samples]
                 if unknown := set(filter(None, own)) - set(known):
                     log.warning(f"The model knows no {level} {name_some(unknown)}; there the pixels decide.")
                 given[f"{level}s"] = [name if name in known else None for name in own]
         return given
+
+
+def is_sheet(background: str | None) -> bool:
+    """For a background as a user spells it."""
+    return bool(background) and normal_background(str(background)) == SHEET
+
+
+def on_sheets(backgrounds: Names | None) -> list[int]:
+    """The pictures in which the finder is to take a ground for granted."""
+    return [at for at, name in enumerate(backgrounds or ()) if name == SHEET]
 
 
 def known_routes(

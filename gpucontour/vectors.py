@@ -1,6 +1,6 @@
 """Pictures to image vectors, and the fitting of the encoder that makes them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,9 +11,10 @@ from gpucontour.batches.cores import within_cores
 from gpucontour.batches.records import Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.sampling import even_sample
+from gpucontour.classify.tree import Tree
 from gpucontour.data.marks import picture_mark
 from gpucontour.data.pictures import Picture, PictureSource
-from gpucontour.descriptors.steps import describe_batch
+from gpucontour.descriptors.steps import Described, describe_batch
 from gpucontour.encode.encoder import (
     Encoder,
     fit_fisher_encoder,
@@ -24,9 +25,23 @@ from gpucontour.encode.encoder import (
     stacked,
 )
 from gpucontour.settings import Settings
+from gpucontour.specimens.canvas import Specimen, make_canvases, specimens_of
+from gpucontour.specimens.finder import Survey, find_specimens
+from gpucontour.uneven_light import as_learnt
 
 # A codebook is fitted on this many descriptors from at most this many pictures.
 CODEBOOK_DESCRIPTORS, CODEBOOK_PICTURES = 12_000, 200
+
+
+def describe_specimens(
+    survey: Survey, specimens: Sequence[Specimen], settings: Settings, wanted: Mapping[str, Sequence[str]]
+) -> Iterator[Described]:
+    """Consecutive runs of the specimens, so that a crowded sheet needs no more memory than any batch."""
+    return (describe_batch(canvas, settings, wanted) for canvas in make_canvases(survey, specimens, settings))
+
+
+def _joined(parts: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return parts[0] if len(parts) == 1 else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 @dataclass(frozen=True)
@@ -36,13 +51,16 @@ class _SampleJob:
     title: ClassVar[str] = "Sampling descriptors"
 
     def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
-        wanted = parameters_by_table(self.settings.encoded_blocks())
-        tables = describe_batch(backend, pictures, self.settings, wanted).tables
-        arrays = {}
-        for name, parameters in wanted.items():
-            arrays[name] = backend.to_host(sample_descriptors(backend.xp, tables[name], parameters, self.count))
-            arrays[f"has_{name}"] = backend.to_host(tables[name].weight.sum(axis=1) > 0)
-        return arrays
+        wanted, survey = parameters_by_table(self.settings.encoded_blocks()), find_specimens(backend, pictures)
+        parts = []
+        # Of a picture's largest leaf only, so that a crowded sheet does not fill the codebook.
+        for described in describe_specimens(survey, specimens_of(survey, each_leaf=False), self.settings, wanted):
+            arrays, tables = {}, described.tables
+            for name, parameters in wanted.items():
+                arrays[name] = backend.to_host(sample_descriptors(backend.xp, tables[name], parameters, self.count))
+                arrays[f"has_{name}"] = backend.to_host(tables[name].weight.sum(axis=1) > 0)
+            parts.append(arrays)
+        return _joined(parts)
 
 
 def fit_encoder(
@@ -72,18 +90,56 @@ def fit_encoder(
 
 @dataclass(frozen=True)
 class VectorJob:
-    """Gives a row for each picture in ``vectors``, ``has_contours``, ``marks``, and each table's ``means_TABLE``."""
+    """Finds the specimens, describes and encodes them, and with a ``tree`` projects them.
+
+    It gives each picture's ``marks``, its ``leaves`` and its ``counts`` of specimens, and the rows of ``encode``.
+    """
 
     settings: Settings
     encoder: Encoder
-    title: ClassVar[str] = "Describing"
+    tree: Tree | None = None
+    evened: bool = True  # as in ``Model``
+
+    @property
+    def title(self) -> str:
+        return "Predicting" if self.tree else "Describing"
 
     def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
-        xp, wanted = backend.xp, self.encoder.parameters
-        described = describe_batch(backend, pictures, self.settings, wanted)
-        arrays = {"vectors": self.encoder.encode(xp, described.tables), "has_contours": described.has_contours()}
-        for name, parameters in wanted.items():
-            table = described.tables[name]
-            arrays[f"means_{name}"] = (stacked(xp, table, parameters) @ shares_of(table)[..., None])[..., 0]
+        survey = find_specimens(backend, pictures)
         marks = np.array([picture_mark(picture) for picture in pictures], np.uint64)
-        return {name: backend.to_host(array) for name, array in arrays.items()} | {"marks": marks}
+        leaves = np.array([len(finding.leaves) if finding else 0 for finding in survey.findings])
+        return self.rows(survey, self.framed(survey, specimens_of(survey, each_leaf=self.settings.crop))) | {
+            "marks": marks,
+            "leaves": leaves,
+        }
+
+    def framed(self, survey: Survey, specimens: Sequence[Specimen]) -> Sequence[Specimen]:
+        """The specimens in the way that the tree has learnt them."""
+        if (tree := self.tree) is None or self.evened or not self.settings.crop:
+            return specimens
+        return as_learnt(survey, specimens, lambda tried: tree.decide(self.rows(survey, tried)["projected"]))
+
+    def rows(self, survey: Survey, specimens: Sequence[Specimen]) -> dict[str, np.ndarray]:
+        parts = map(self.encode, describe_specimens(survey, specimens, self.settings, self.encoder.parameters))
+        return _joined([*parts]) | {"counts": np.bincount([specimen.picture for specimen in specimens])}
+
+    def encode(self, described: Described) -> dict[str, np.ndarray]:
+        """A row for each specimen in ``has_contours``, and in ``projected`` or else ``vectors`` and ``means_TABLE``."""
+        backend = described.canvas.backend
+        xp, vectors = backend.xp, self.encoder.encode(backend.xp, described.tables)
+        arrays = {"has_contours": described.has_contours()}
+        if self.tree:
+            arrays["projected"] = self.tree.project(xp, vectors)
+        else:
+            arrays["vectors"] = vectors
+            for name, parameters in self.encoder.parameters.items():
+                table = described.tables[name]
+                arrays[f"means_{name}"] = (stacked(xp, table, parameters) @ shares_of(table)[..., None])[..., 0]
+        return {name: backend.to_host(array) for name, array in arrays.items()}
+
+
+def picture_vectors(arrays: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """From a ``VectorJob``'s rows, each picture's mean vector over its leaves, and whether it has contours."""
+    starts = arrays["counts"].cumsum() - arrays["counts"]
+    described = np.add.reduceat(arrays["has_contours"], starts, dtype=np.float32)
+    return np.add.reduceat(arrays["vectors"], starts) / np.maximum(described, 1)[:, None], described > 0

@@ -1,7 +1,7 @@
 // Put before every .cu file when it is compiled. `Backend` in backends/protocol.py says what each primitive computes.
 //
-// Sums keep the order of the CPU loops and nothing is fused, so both backends round alike. No two threads write to
-// one place and none reads what another writes, so there are no atomics and no barriers.
+// Sums keep the order of the CPU loops and nothing is fused, so both backends round alike. No thread reads what
+// another writes, so there are no barriers. Atomics add only whole numbers, whose order does not matter.
 
 // A launch covers rows (tiles, windows, pictures) by items. Neighbouring threads take neighbouring items.
 #define EACH_ROW(row, rows) for (int row = blockIdx.y; row < (rows); row += gridDim.y)

@@ -22,6 +22,20 @@ __device__ inline float dither_at(const float* dither, int side, int y, int x) {
     return dither[y % side * side + x % side];
 }
 
+// A target pixel on a grid of gains along one axis: the node before it, and its share of the way to the next.
+struct OnGrid {
+    int node;
+    float share;
+
+    __device__ OnGrid(float start, float step, int target, int size, int cells) {
+        float place = (start + ((float)target + 0.5f) * step) * ((float)cells / (float)size) - 0.5f;
+        place = fminf(fmaxf(place, 0.0f), (float)(cells - 1));
+        node = min((int)place, cells - 2);
+        share = place - (float)node;
+    }
+    __device__ float between(float first, float second) const { return first + share * (second - first); }
+};
+
 // First pass: `blended` is (3, room), and holds each picture at the target's height and the source's width.
 KERNEL resize_rows(int pictures, int levels, const long long* tiles, const long long* sources, const float* boxes,
                    const long long* starts, int room, float* blended) {
@@ -47,13 +61,14 @@ KERNEL resize_rows(int pictures, int levels, const long long* tiles, const long 
     }
 }
 
-// Second pass, with the colours, the sheet and the dither.
+// Second pass, with the gains, the colours, the sheet and the dither. `cleared` is read only if `clearing`.
 KERNEL resize_columns(int pictures, int levels, const long long* tiles, const long long* sources, const float* boxes,
-                      const long long* starts, int room, const float* blended, const float* colours,
-                      const float* sheets, const float* dither, int side, int pixels, float* planes) {
+                      const long long* starts, int room, const float* blended, int cells, const float* gains,
+                      float flare, const float* colours, int clearing, const bool* cleared, const float* sheets,
+                      const float* dither, int side, int pixels, float* planes) {
     EACH_ROW(picture, pictures) {
         Tile tile = tile_at(tiles, picture * levels);
-        int width = (int)sources[3 * picture + 2];
+        int height = (int)sources[3 * picture + 1], width = (int)sources[3 * picture + 2];
         const float *box = boxes + 4 * picture, *sheet = sheets + 5 * picture;
         EACH_ITEM(item, tile.area()) {
             int y = item / tile.width, x = item % tile.width;
@@ -64,10 +79,20 @@ KERNEL resize_columns(int pictures, int levels, const long long* tiles, const lo
                 float weight = filter.weight(tap);
                 for (int k = 0; k < 3; ++k) rgb[k] += weight * line[row_start(k, room) + filter.index(tap)];
             }
+            if (cells) {
+                OnGrid down(box[0], box[2], y, height, cells), across(box[1], box[3], x, width, cells);
+                for (int k = 0; k < 3; ++k) {
+                    const float* node = gains + row_start((3 * picture + k) * cells + down.node, cells) + across.node;
+                    float gain = down.between(across.between(node[0], node[1]),
+                                              across.between(node[cells], node[cells + 1]));
+                    rgb[k] = (rgb[k] + flare) * gain - flare;
+                }
+            }
             for (int plane = LUMA; plane <= FIGURE; ++plane) {
                 const float* of = colours + 16 * picture + 4 * plane;
                 values[plane] = of[0] * rgb[0] + of[1] * rgb[1] + of[2] * rgb[2] + of[3];
             }
+            if (clearing && cleared[tile.first + item]) values[FIGURE] = 0.0f;
             float share = fminf(fmaxf(sheet[3] + sheet[4] * values[FIGURE], 0.0f), 1.0f);
             for (int plane = LUMA; plane < FIGURE; ++plane) values[plane] += share * (sheet[plane] - values[plane]);
             values[LUMA] += dither_at(dither, side, y, x);

@@ -7,8 +7,10 @@ from gpucontour.backends.protocol import Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.data.pictures import read_picture
 from gpucontour.descriptors.parameters import PARAMETERS
-from gpucontour.descriptors.steps import describe_batch
 from gpucontour.settings import settings_for
+from gpucontour.specimens.canvas import specimens_of
+from gpucontour.specimens.finder import find_specimens
+from gpucontour.vectors import describe_specimens
 
 GREEN, WHITE = (60, 120, 50), (245, 245, 245)
 
@@ -76,7 +78,14 @@ def described(pictures, preset="default", **changes):
     """Every parameter of every table."""
     settings = settings_for(preset, changes)
     wanted = {table: names for table, names in PARAMETERS.items() if table != "coarse_edges" or settings.levels > 1}
-    return describe_batch(get_backend("cpu"), [read_picture(picture) for picture in pictures], settings, wanted)
+    return described_on(get_backend("cpu"), pictures, settings, wanted)
+
+
+def described_on(backend, pictures, settings, wanted):
+    """The largest leaf of each of a few pictures."""
+    survey = find_specimens(backend, [read_picture(picture) for picture in pictures])
+    (found,) = describe_specimens(survey, specimens_of(survey, each_leaf=False), settings, wanted)
+    return found
 
 
 def mean_of(table, name):

@@ -65,7 +65,7 @@ def test_vectors_kept_on_disk_give_the_same_model(model, monkeypatch):
 def test_vectors_outlast_a_workspace_that_another_run_clears(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "BYTES_IN_MEMORY", 1)
     rows = np.arange(6, dtype=np.float32).reshape(3, 2)
-    with store.vector_store(3, 2, tmp_path / "workspace") as vectors:
+    with store.vector_store(2, tmp_path / "workspace") as vectors:
         with suppress(OSError):
             (tmp_path / "workspace").rmdir()
         vectors.append(rows)
@@ -145,16 +145,17 @@ def test_an_organ_that_is_no_leaf_means_a_natural_background_in_every_interface(
     assert verdict.node.route == {"background": "natural", "organ": "flower"}
 
 
-def test_a_plants_answer_is_the_geometric_mean_of_its_ranked_pictures():
+def test_a_plants_answer_is_the_geometric_mean_of_its_pictures_with_the_best_status():
     def part(*rows):
         probabilities, status = zip(*rows, strict=True)
-        return Predictions(np.float32(probabilities), np.array(status, object), None, None, None, None)
+        return Predictions(np.float32(probabilities), np.array(status, object), None, None, None, None, None)
 
     parts = [
-        part(([0.9, 0.1], "unfamiliar"), ([0, 0], "unreadable")),
-        part(([0.5, 0.5], "ok"), ([0, 0], "unreadable"), ([0, 0], "no-contours")),
+        part(([0.01, 0.99], "unfamiliar"), ([0, 0], "unreadable"), ([0.9, 0.1], "ok"), ([0.2, 0.8], "unfamiliar")),
+        part(([0.5, 0.5], "ok"), ([0, 0], "unreadable"), ([0, 0], "no-contours"), ([0.01, 0.99], "unfamiliar")),
     ]
-    answers = by_plant(parts, ["oak", "ash", "oak", "oak", "ash"])
-    assert list(answers) == ["oak", "ash"]
+    answers = by_plant(parts, ["oak", "ash", "oak", "elm", "oak", "oak", "ash", "oak"])
+    assert list(answers) == ["oak", "ash", "elm"]
     assert answers["oak"] == (approx([0.75, 0.25], abs=1e-3), "ok")
     assert answers["ash"] == (approx([0, 0]), "no-contours")
+    assert answers["elm"] == (approx([0.2, 0.8], abs=1e-3), "unfamiliar")

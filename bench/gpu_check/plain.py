@@ -1,11 +1,12 @@
 """Each primitive as plain, batched array code: the yardstick for its kernels. Pictures must be of one size."""
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy import complex64, float32, int32, int64
 
-from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling
+from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Regions, Resampling
 
 
 def _shifted(xp: Any, planes: Array, by: int, axis: int) -> Array:
@@ -20,12 +21,12 @@ def _sobel(xp: Any, smooth: Array) -> tuple[Array, Array]:
     return across, _shifted(xp, steps, -1, -1) + _shifted(xp, steps, 1, -1) + 2 * steps
 
 
-def _triangles(xp: Any, start: np.ndarray, step: np.ndarray, count: int, size: int) -> Array:
+def _triangles(xp: Any, start: np.ndarray, step: np.ndarray, count: int, size: int, widest: float = np.inf) -> Array:
     """(pictures, count, size) weights, with those beyond the border added to it."""
     pad = int(np.abs(start).max() + max(count * step.max() - size, 0) + step.max()) + 2
     starts, steps = xp.asarray(start)[:, None, None], xp.asarray(step)[:, None, None]
     centres = starts + (xp.arange(count, dtype=float32)[:, None] + 0.5) * steps - 0.5
-    weights = xp.maximum(xp.maximum(steps, 1) - xp.abs(xp.arange(-pad, size + pad, dtype=float32) - centres), 0)
+    weights = xp.maximum(xp.clip(steps, 1, widest) - xp.abs(xp.arange(-pad, size + pad, dtype=float32) - centres), 0)
     weights /= weights.sum(axis=2, keepdims=True)
     weights[..., pad] += weights[..., :pad].sum(axis=2)
     weights[..., -pad - 1] += weights[..., -pad:].sum(axis=2)
@@ -39,8 +40,18 @@ def pyramid(
     rgb = pictures[xp.asarray(resampling.sources)].transpose(0, 3, 1, 2).astype(float32)
     down, across = (_triangles(xp, boxes[:, k], boxes[:, k + 2], tiles[0, k + 1], rgb.shape[k + 2]) for k in (0, 1))
     rgb = down[:, None] @ rgb @ across.swapaxes(1, 2)[:, None]
+    if cells := resampling.gains.shape[-1]:
+        nodes = [(boxes[:, k], boxes[:, k + 2], cells / pictures.shape[k + 1]) for k in (0, 1)]
+        down, across = (
+            _triangles(xp, at * zoom, step * zoom, tiles[0, k + 1], cells, 1)
+            for k, (at, step, zoom) in enumerate(nodes)
+        )
+        gains = down[:, None] @ xp.asarray(resampling.gains) @ across.swapaxes(1, 2)[:, None]
+        rgb = (rgb + resampling.flare) * gains - resampling.flare
     mix, sheets = xp.asarray(resampling.colours), xp.asarray(resampling.sheets)[..., None]
     colours = mix[..., :3] @ rgb.reshape(count, 3, -1) + mix[..., 3:]
+    if len(resampling.cleared):
+        colours[:, 3] *= ~xp.asarray(resampling.cleared).reshape(count, -1)[:, : colours.shape[2]]
     colours[:, :3] += xp.clip(sheets[:, 3:4] + sheets[:, 4:] * colours[:, 3:], 0, 1) * (sheets[:, :3] - colours[:, :3])
     colours = colours.reshape(count, 4, *rgb.shape[2:])
     levels: list[Array] = []
@@ -50,11 +61,25 @@ def pyramid(
             colours = (colours + _shifted(xp, colours, 1, 3))[..., ::2] / 4
         colours[:, 0] += xp.asarray(dither)[xp.arange(height)[:, None] % len(dither), xp.arange(width) % len(dither)]
         smooth = colours[:, :1]
-        for axis in (2, 3):
+        for axis in (2, 3) if len(gaussian) else ():
             smooth = sum(tap * _shifted(xp, smooth, k - 4, axis) for k, tap in enumerate(gaussian.tolist()))
-        planes = xp.concatenate([colours, smooth, xp.hypot(*_sobel(xp, smooth))], axis=1)
-        levels.append(planes.reshape(count, len(Plane), -1))
-    return Pyramid(xp.concatenate(levels, axis=2).swapaxes(0, 1).reshape(len(Plane), -1), tiles, len(levels))
+        planes = xp.concatenate([colours, smooth, xp.hypot(*_sobel(xp, smooth))], axis=1) if len(gaussian) else colours
+        levels.append(planes.reshape(*planes.shape[:2], -1))
+    return Pyramid(xp.concatenate(levels, axis=2).swapaxes(0, 1).reshape(planes.shape[1], -1), tiles, len(levels))
+
+
+def regions(xp: Any, masks: Array, values: Array) -> Regions:
+    """The library's labels, and each sum from a running total over the pixels in order of their regions."""
+    ndimage = import_module("scipy.ndimage" if xp is np else "cupyx.scipy.ndimage")
+    label, count = ndimage.label(masks, np.pad([[[0, 1, 0], [1, 1, 1], [0, 1, 0]]], ((1, 1), (0, 0), (0, 0))))
+    picture, y, x = pixels = xp.nonzero(masks)
+    terms = xp.stack(
+        [xp.ones_like(x), picture, x, y, x * x, x * y, y * y, *(own[pixels].astype(int64) for own in values)]
+    )
+    order = xp.argsort(label[pixels])
+    totals = xp.cumsum(xp.concatenate([xp.zeros((len(terms), 1), int64), terms[:, order]], axis=1), axis=1)
+    ends = xp.searchsorted(label[pixels][order], xp.arange(-1, count + 1, dtype=int32), side="right")
+    return Regions(label, xp.diff(totals[:, ends], axis=1).T)
 
 
 def _level(pyramid: Pyramid, plane: Plane, level: int) -> Array:

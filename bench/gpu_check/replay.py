@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Backend, Chains, Contours, Pyramid
+from gpucontour.backends.protocol import Backend, Chains, Contours, Pyramid, Regions
 from gpucontour.data.pictures import Picture
-from gpucontour.descriptors.steps import describe_batch
 from gpucontour.encode.encoder import parameters_by_table
 from gpucontour.settings import Settings
+from gpucontour.specimens.canvas import specimens_of
+from gpucontour.specimens.finder import find_specimens
+from gpucontour.vectors import describe_specimens
 
-PRIMITIVES = ("pyramid", "edges", "isolines", "trace", "amplitudes", "walk", "sample", "partners")
+PRIMITIVES = ("pyramid", "regions", "edges", "isolines", "trace", "amplitudes", "walk", "sample", "partners")
 # Values are the same within this much, in grey levels or pixels.
 TOLERANCE = 0.01
 
@@ -35,13 +37,14 @@ class _Recorder:
 def record(backend: Backend, pictures: Sequence[Picture], settings: Settings) -> dict[str, list[tuple]]:
     """The arguments of each call of each primitive while the pictures are described."""
     recorder: Any = _Recorder(backend, {name: [] for name in PRIMITIVES})
-    describe_batch(recorder, pictures, settings, parameters_by_table(settings.encoded_blocks()))
+    survey, wanted = find_specimens(recorder, pictures), parameters_by_table(settings.encoded_blocks())
+    list(describe_specimens(survey, specimens_of(survey, each_leaf=settings.crop), settings, wanted))
     return recorder.calls
 
 
 def on_host(backend: Backend, value: Any) -> Any:
     """An argument or a result, with its arrays on the host."""
-    if isinstance(value, Pyramid | Chains | Contours):
+    if isinstance(value, Pyramid | Regions | Chains | Contours):
         return replace(value, **{name: on_host(backend, part) for name, part in vars(value).items()})
     if isinstance(value, tuple):
         return tuple(on_host(backend, part) for part in value)

@@ -99,6 +99,22 @@ def on_colour(pixels: np.ndarray, rng: Generator, colour: Colour) -> np.ndarray:
     return np.clip(np.rint(pixels + share * (np.array(colour, np.float32) - sheet)), 0, 255).astype(np.uint8)
 
 
+def with_edge_lines(pixels: np.ndarray, rng: Generator) -> np.ndarray:
+    """The dark lines that a scanner's lid leaves along one to three edges, up to 1% of the long side wide."""
+    lined = pixels.copy()
+    for turns in rng.permutation(4)[: rng.integers(1, 4)].tolist():
+        np.rot90(lined, turns)[: rng.integers(1, max(pixels.shape) // 100 + 2)] = rng.integers(10, 110)
+    return lined
+
+
+def unevenly_lit(pixels: np.ndarray, rng: Generator) -> np.ndarray:
+    """A lamp somewhere over the picture, whose farthest corner gets 45 to 65% of the light."""
+    rows, columns = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
+    distance = np.hypot(rows - rng.uniform(0, len(pixels)), columns - rng.uniform(0, pixels.shape[1]))
+    light = 1 - rng.uniform(0.35, 0.55) * np.square(distance / distance.max())
+    return np.rint(pixels * light[..., None]).astype(np.uint8)
+
+
 def _padded(pixels: np.ndarray, top: int, bottom: int, left: int, right: int) -> np.ndarray:
     return cv2.copyMakeBorder(pixels, top, bottom, left, right, cv2.BORDER_CONSTANT, value=sheet_colour(pixels))
 
@@ -119,6 +135,8 @@ OF_THE_SHEET: dict[str, Change] = {
     "wide-margin": with_margin,
     "ruler": with_ruler,
     "label": with_label,
+    "edge-lines": with_edge_lines,
+    "uneven-light": unevenly_lit,
     "cream-sheet": partial(on_colour, colour=(232, 216, 176)),
     "grey-sheet": partial(on_colour, colour=(176, 176, 176)),
     "blue-sheet": partial(on_colour, colour=(110, 160, 225)),

@@ -10,11 +10,13 @@ from typing import Any
 from unittest.mock import patch
 
 from bench.throughput.methods import label_with
+from gpucontour import vectors
 from gpucontour.batches import tasks
 from gpucontour.classify.tree import Tree
 from gpucontour.descriptors import steps
 from gpucontour.encode.encoder import Encoder
 from gpucontour.model import Model
+from gpucontour.specimens import canvas
 
 REST = "the rest"
 
@@ -27,7 +29,7 @@ def stage_times(model: Model, paths: Sequence[Path]) -> dict[str, float]:
         def call(*arguments: Any, **keywords: Any) -> Any:
             began = time.perf_counter()
             result = function(*arguments, **keywords)
-            seconds[f"`{name}`"] += time.perf_counter() - began
+            seconds[f"`{name.lstrip('_')}`"] += time.perf_counter() - began
             return result
 
         return call
@@ -40,6 +42,8 @@ def stage_times(model: Model, paths: Sequence[Path]) -> dict[str, float]:
     with ExitStack() as patches:
         for owner, name in [
             (tasks, "read_picture"),
+            (vectors, "find_specimens"),
+            (canvas, "_make_canvas"),
             *describing,
             (Encoder, "encode"),
             (Tree, "project"),

@@ -43,6 +43,29 @@ class Resampling:
     boxes: np.ndarray  # (pictures, 4) float32, in source pixels: the top and left edge, a pixel's height and width
     colours: np.ndarray  # (pictures, 4, 4) float32: (red, green, blue, 1) to the first four planes
     sheets: np.ndarray  # (pictures, 5) float32: a luma, red and yellow, and a line (offset, slope) over FIGURE
+    gains: np.ndarray  # (pictures, 3, n, n) float32: for red, green and blue, at the centres of a grid over the source
+    flare: float  # grey levels that are added before a gain and taken off after it
+    cleared: np.ndarray  # (pixels of all tiles,) bool, or empty for none: where FIGURE is 0 whatever the colour
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The connected regions of a stack of masks, numbered from 1 in the order of their first pixels."""
+
+    label: Array  # (pictures, rows, columns) int32; 0 outside the masks
+    sums: Array  # (regions + 1, len(RegionSum) + values) int64; row 0 holds zeros
+
+
+class RegionSum(IntEnum):
+    """The leading columns of ``Regions.sums``: what is summed over a region's pixels."""
+
+    AREA = 0
+    PICTURE = 1
+    X = 2
+    Y = 3
+    XX = 4
+    XY = 5
+    YY = 6
 
 
 @dataclass(frozen=True)
@@ -72,6 +95,7 @@ class Backend(Protocol):
 
     name: str
     xp: Any
+    pixels_at_once: int  # how many pixels of views or canvases it is best given together
 
     def to_host(self, array: Array) -> np.ndarray:
         """The array as a NumPy array."""
@@ -85,9 +109,16 @@ class Backend(Protocol):
         """Resize pictures and fill every plane.
 
         Level 0 is a triangle filter as wide as the larger of a source and a target pixel, with the source's border
-        repeated, and then ``colours``. Each pixel's colour is then blended into the ``sheets`` colour by
-        ``clip(offset + slope * FIGURE, 0, 1)``. A further level holds the 2 x 2 means of the one before, border
-        repeated. The square ``dither`` is tiled over each level's luma. ``gaussian`` holds nine taps.
+        repeated; then the bilinear ``gains``, unless their grid is empty; then ``colours`` and ``cleared``. Each
+        pixel's colour is then blended into the ``sheets`` colour by ``clip(offset + slope * FIGURE, 0, 1)``. A further
+        level holds the 2 x 2 means of the one before, border repeated. The square ``dither`` is tiled over each
+        level's luma. ``gaussian`` holds nine taps, or none for a pyramid that ends with FIGURE.
+        """
+
+    def regions(self, masks: Array, values: Array) -> Regions:
+        """Join the pixels of (pictures, rows, columns) bool ``masks`` that share a side, and sum over each region.
+
+        ``values`` is (k, pictures, rows, columns) float32. Each is cut to a whole number, so that the sums are exact.
         """
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:

@@ -53,8 +53,10 @@ class Work:
             raise BackendError(f"there is not enough memory to read {name_of(source)}") from None
 
     def run(self, backend: Backend, task: Task) -> list[Batch]:
-        """One batch, or several if it had to be halved to fit in memory."""
-        outcomes = [self.read(source) for source in task.sources]
+        """One batch, or several if it had to be halved to fit in memory or to leave out a picture."""
+        return self._run(backend, task, [self.read(source) for source in task.sources])
+
+    def _run(self, backend: Backend, task: Task, outcomes: list[Outcome]) -> list[Batch]:
         pictures = [
             replace(outcome, on_sheet=True) if at in self.on_sheet else outcome
             for at, outcome in enumerate(outcomes, task.start)
@@ -64,14 +66,18 @@ class Work:
         try:
             arrays = self.job(backend, pictures) if pictures else {}
             return [Batch(task.start, task.start + len(outcomes), errors, arrays)]
+        except UnreadablePictureError as error:
+            # The job refused one of them, and halving shows which.
+            if len(outcomes) == 1:
+                return [Batch(task.start, task.start + 1, {task.start: f"{name_of(task.sources[0])}: {error}"}, {})]
         except MemoryError:
             if len(outcomes) == 1:
                 height, width = pictures[0].full_shape
                 raise BackendError(f"there is not enough memory for one picture of {width} x {height}") from None
         # Only here, past the handler, are the arrays of the failed attempt free.
         half = len(outcomes) // 2
-        parts = Task(task.start, outcomes[:half]), Task(task.start + half, outcomes[half:])
-        return [batch for part in parts for batch in self.run(backend, part)]
+        first = self._run(backend, Task(task.start, task.sources[:half]), outcomes[:half])
+        return first + self._run(backend, Task(task.start + half, task.sources[half:]), outcomes[half:])
 
     def tasks(self, sources: Sequence[Source], spans: Iterable[range]) -> Iterator[Task]:
         """Cut each span by the pictures' number and size alone, so that every run rounds alike."""

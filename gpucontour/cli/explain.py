@@ -16,6 +16,7 @@ def explain(
     image: options.Image,
     output: options.FigureFile = None,
     against: Annotated[str | None, Option(metavar="SPECIES", help="The rival. Default: the runner-up.")] = None,
+    leaf: options.Leaf = None,
     background: options.Background = None,
     organ: options.Organ = None,
     backend: options.Backend = None,
@@ -36,7 +37,7 @@ def explain(
         check_figure_destination(output, [model, image])
     execution = options.execution_from(backend, jobs, max_pixels)
     found = explanation.explain(
-        load_model(model), image, against, background=background, organ=organ, execution=execution
+        load_model(model), image, against, leaf=leaf, background=background, organ=organ, execution=execution
     )
     _print(found)
     if output:

@@ -48,6 +48,10 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file from tr
 Data = Annotated[list[Path], Argument(metavar="DATA", help=DATA_HELP)]
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Pictures, folders or CSV manifests.")]
 Image = Annotated[Path, Argument(metavar="IMAGE", help="One picture.")]
+Leaf = Annotated[
+    int | None,
+    Option(min=0, metavar="N", help="The leaf with this number in the outlines table. Default: the largest."),
+]
 FigureFile = Annotated[Path | None, Option("--output", metavar="FILE", help="Also write a figure: .png or .svg.")]
 
 Backend = Annotated[BackendName | None, Option(help="Default: GPUCONTOUR_BACKEND, or else auto.")]
@@ -68,7 +72,12 @@ PlantFrom = Annotated[
 ]
 Truth = Annotated[Path | None, Option(metavar="FOLDER", help="The full XML files of an ImageCLEF test folder.")]
 
-Background = Annotated[BackgroundName | None, Option(help="Every picture's background. Default: from the pixels.")]
+Background = Annotated[
+    BackgroundName | None,
+    Option(
+        help="Every picture's background; sheet also says that there is a ground to find. Default: from the pixels."
+    ),
+]
 Organ = Annotated[str | None, Option(metavar="NAME", help="Every picture's organ. Default: from the pixels.")]
 UseMetadata = Annotated[bool, Option("--use-metadata", help="Take background and organ from the XML or manifest.")]
 

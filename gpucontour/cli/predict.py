@@ -7,7 +7,7 @@ from dataclasses import replace
 from enum import StrEnum
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Option
 
@@ -22,13 +22,15 @@ if TYPE_CHECKING:
     import numpy as np
 
     from gpucontour.data.samples import Sample
-    from gpucontour.prediction import Predictions
+    from gpucontour.prediction import Answers, LeafPredictions, Predictions
 
 _FORMAT_OF_SUFFIX = {".csv": Format.csv, ".json": Format.json}
+_Part = TypeVar("_Part", bound="Answers")
 _NOT_TEXT = (".parquet", ".xlsx", ".xls", ".ods")
 
 
 class Unit(StrEnum):
+    leaf = "leaf"
     picture = "picture"
     plant = "plant"
 
@@ -39,7 +41,9 @@ def predict(
     top: Annotated[
         int | None, Option(min=1, metavar="K", help="Species to list. Default: 1, or all in a run file.")
     ] = None,
-    by: Annotated[Unit, Option(help="Answer for each picture, or for all pictures of each plant.")] = Unit.picture,
+    by: Annotated[
+        Unit, Option(help="Answer for each leaf, each picture, or all pictures of each plant.")
+    ] = Unit.picture,
     form: Annotated[
         Format | None, Option("--format", help="Default: table, or by the suffix .csv or .json of --output.")
     ] = None,
@@ -60,7 +64,7 @@ def predict(
     from gpucontour.batches.shards import resumable
     from gpucontour.data.sources import read_inputs
     from gpucontour.model_file import load_model
-    from gpucontour.prediction import stream_predictions
+    from gpucontour.prediction import stream_leaf_predictions, stream_predictions
     from gpucontour.routes import Routes
 
     output = None if output == Path("-") else output
@@ -76,13 +80,15 @@ def predict(
     if by == Unit.plant and not any(sample.plant for sample in samples):
         raise SettingsError("--by plant needs plants: give --plant-from, a manifest's plant column or ImageCLEF XML")
     if form == Format.imageclef:
+        if by == Unit.leaf:
+            raise SettingsError("a run file has one answer for each picture, so it does not go with --by leaf")
         # A name that a run file cannot hold is refused before the work.
         list(lines((Ranking(str(sample.path), (), "") for sample in samples), form, "path", classes))
     say_notes(dataset.notes)
     given = Routes(background, organ, use_metadata).given(model.tree, samples)
     unreadable = 0
 
-    def reported(parts: Iterable["Predictions"]) -> Iterator["Predictions"]:
+    def reported(parts: Iterable[_Part]) -> Iterator[_Part]:
         nonlocal unreadable
         for part in parts:
             unreadable += report_unreadable(part.error)
@@ -90,16 +96,22 @@ def predict(
 
     with resumable(output) as workspace, _without_scipy(not scheduler and backend_name(backend) == "cpu"):
         execution = options.execution_from(backend, jobs, max_pixels, decoder, scheduler, workspace)
-        if not output and by == Unit.picture and sys.stdout.isatty():
+        if not output and by != Unit.plant and sys.stdout.isatty():
             execution = replace(execution, progress=no_progress)  # The rows would tear the bar.
-        parts = reported(stream_predictions(model, [sample.path for sample in samples], execution, **given))
-        if by == Unit.plant:
-            rankings = _of_plants(parts, samples, classes, top, each_picture=form == Format.imageclef)
+        paths = [sample.path for sample in samples]
+        if by == Unit.leaf:
+            rankings = _of_leaves(
+                reported(stream_leaf_predictions(model, paths, execution, **given)), paths, classes, top
+            )
         else:
-            rankings = _of_pictures(parts, samples, classes, top)
+            parts = reported(stream_predictions(model, paths, execution, **given))
+            if by == Unit.plant:
+                rankings = _of_plants(parts, samples, classes, top, each_picture=form == Format.imageclef)
+            else:
+                rankings = _of_pictures(parts, samples, classes, top)
         # No header is printed by a run that cannot start.
         rankings = chain(list(islice(rankings, 1)), rankings)
-        _write(lines(rankings, form, "plant" if by == Unit.plant else "path", classes), output)
+        _write(lines(rankings, form, "plant" if by == Unit.plant else "path", classes, by == Unit.leaf), output)
     exit_if_unreadable(unreadable)
 
 
@@ -127,6 +139,26 @@ def _of_pictures(
     rows = (row for part in parts for row in zip(part.probabilities, part.status, part.error, strict=True))
     for sample, (probabilities, status, error) in zip(samples, rows, strict=True):
         yield Ranking(str(sample.path), _best(probabilities, classes, top), status, error)
+
+
+def _of_leaves(
+    parts: Iterable["LeafPredictions"], paths: Sequence[Path], classes: Sequence[str], top: int
+) -> Iterator[Ranking]:
+    from gpucontour.data.survey import name_some
+    from gpucontour.specimens.findings import CAUSES
+
+    whole: dict[int, list[str]] = {}
+    for part in parts:
+        for row, (picture, leaf) in enumerate(zip(part.picture.tolist(), part.leaf.tolist(), strict=True)):
+            species, place = _best(part.probabilities[row], classes, top), (leaf, *part.box[row].tolist())
+            yield Ranking(str(paths[picture]), species, part.status[row], part.error[row], place if leaf >= 0 else None)
+            if part.cause[row]:
+                whole.setdefault(part.cause[row], []).append(str(paths[picture]))
+    say_notes(
+        f"{len(whole[cause])} picture(s) have no leaves, and were named whole ({name_some(whole[cause])}): {remedy}"
+        for cause, remedy in CAUSES.items()
+        if cause in whole
+    )
 
 
 def _of_plants(

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from gpucontour.outputs import spreadsheet_cell, terminal_text
 
+LEAF_COLUMNS = ("leaf", "left", "top", "right", "bottom")
+
 
 class Format(StrEnum):
     table = "table"
@@ -20,64 +22,74 @@ class Format(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
-    """The answer for one picture or plant: (species, probability), best first, or none."""
+    """The answer for one leaf, picture or plant: (species, probability), best first, or none."""
 
     name: str
     species: Sequence[tuple[str, float]]
     status: str
     error: str | None = None
+    leaf: tuple[float, ...] | None = None  # the values of LEAF_COLUMNS
 
 
-def lines(rankings: Iterable[Ranking], form: Format, subject: str, classes: Sequence[str]) -> Iterator[str]:
+def lines(
+    rankings: Iterable[Ranking], form: Format, subject: str, classes: Sequence[str], by_leaf: bool = False
+) -> Iterator[str]:
     """Without line ends. ``subject`` says what the names are: ``path`` or ``plant``."""
     match form:
         case Format.table:
-            return _table(rankings, subject, classes)
+            return _table(rankings, subject, classes, by_leaf)
         case Format.csv:
-            return _csv(rankings, subject)
+            return _csv(rankings, subject, by_leaf)
         case Format.json:
-            return _json(rankings, subject)
+            return _json(rankings, subject, by_leaf)
         case Format.imageclef:
             from gpucontour.data.runfile import run_lines
 
             return run_lines((Path(ranking.name), ranking.species) for ranking in rankings)
 
 
-def _table(rankings: Iterable[Ranking], subject: str, classes: Sequence[str]) -> Iterator[str]:
+def _leaf_of(ranking: Ranking) -> dict[str, float | None]:
+    values = [round(value, 1) for value in ranking.leaf] if ranking.leaf else [None] * len(LEAF_COLUMNS)
+    return dict(zip(LEAF_COLUMNS, values, strict=True))
+
+
+def _table(rankings: Iterable[Ranking], subject: str, classes: Sequence[str], by_leaf: bool) -> Iterator[str]:
     """The name comes last, so that the widths are known before the first row."""
     from rich.cells import cell_len
 
     width = max(cell_len(terminal_text(label)) for label in ("Species", *classes))
 
-    def line(rank: object, label: str, probability: str, status: str, name: str) -> str:
+    def line(rank: object, label: str, probability: str, status: str, name: str, leaf: Iterable[object]) -> str:
         label = terminal_text(label)
         padding = " " * (width - cell_len(label))
-        return f"{rank:>4}  {label}{padding}  {probability:>11}  {status:<11}  {terminal_text(name)}"
+        place = "".join(f"{value:>6}  " for value in leaf) * by_leaf
+        return f"{rank:>4}  {label}{padding}  {probability:>11}  {status:<11}  {place}{terminal_text(name)}"
 
-    yield line("Rank", "Species", "Probability", "Status", subject.capitalize())
+    yield line("Rank", "Species", "Probability", "Status", subject.capitalize(), map(str.capitalize, LEAF_COLUMNS))
     for ranking in rankings:
+        leaf = ["" if value is None else round(value) for value in _leaf_of(ranking).values()]
         if not ranking.species:
-            yield line("", "", "", ranking.status, ranking.name)
+            yield line("", "", "", ranking.status, ranking.name, leaf)
         for rank, (label, probability) in enumerate(ranking.species, start=1):
-            yield line(rank, label, f"{probability:.1%}", ranking.status, ranking.name)
+            yield line(rank, label, f"{probability:.1%}", ranking.status, ranking.name, leaf)
 
 
-def _csv(rankings: Iterable[Ranking], subject: str) -> Iterator[str]:
+def _csv(rankings: Iterable[Ranking], subject: str, by_leaf: bool) -> Iterator[str]:
     def line(*cells: object) -> str:
         # Only with its own line end does the writer quote both kinds of line break.
         csv.writer(buffer := io.StringIO()).writerow(cells)
         return buffer.getvalue().removesuffix("\r\n")
 
-    yield line(subject, "rank", "label", "probability", "status")
+    yield line(subject, "rank", "label", "probability", "status", *LEAF_COLUMNS * by_leaf)
     for ranking in rankings:
-        name = spreadsheet_cell(ranking.name)
+        name, leaf = spreadsheet_cell(ranking.name), _leaf_of(ranking).values() if by_leaf else ()
         if not ranking.species:
-            yield line(name, "", "", "", ranking.status)
+            yield line(name, "", "", "", ranking.status, *leaf)
         for rank, (label, probability) in enumerate(ranking.species, start=1):
-            yield line(name, rank, spreadsheet_cell(label), f"{probability:.6f}", ranking.status)
+            yield line(name, rank, spreadsheet_cell(label), f"{probability:.6f}", ranking.status, *leaf)
 
 
-def _json(rankings: Iterable[Ranking], subject: str) -> Iterator[str]:
+def _json(rankings: Iterable[Ranking], subject: str, by_leaf: bool) -> Iterator[str]:
     """One array, with an element on each line."""
     yield "["
     held = ""
@@ -85,6 +97,7 @@ def _json(rankings: Iterable[Ranking], subject: str) -> Iterator[str]:
         if held:
             yield f"{held},"
         species = [{"label": label, "probability": round(probability, 6)} for label, probability in ranking.species]
-        held = json.dumps({subject: ranking.name, "status": ranking.status, "ranking": species, "error": ranking.error})
+        answer = {subject: ranking.name, "status": ranking.status, "ranking": species, "error": ranking.error}
+        held = json.dumps(answer | _leaf_of(ranking) if by_leaf else answer)
     yield held
     yield "]"

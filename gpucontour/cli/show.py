@@ -16,21 +16,27 @@ def show(
     preset: Annotated[str | None, Option(metavar="NAME", help="default, fast or paper.")] = None,
     assignments: options.Set = None,
     contour: Annotated[int, Option(min=1, metavar="N", help="Draw the space of the Nth longest contour.")] = 1,
+    leaf: options.Leaf = None,
+    background: options.Background = None,
     backend: options.Backend = None,
     jobs: options.Jobs = None,
     max_pixels: options.MaxPixels = None,
 ) -> None:
-    """Draw a picture's edges, contours, segments and pairs.
+    """Draw the leaves found in a picture, and one's edges, contours, segments and pairs.
 
     The figure also holds one contour's local/global space.
     """
     if model and (preset or assignments):
         raise BadParameter("a model has its own settings, so leave out --preset and --set", param_hint="--model")
+    from gpucontour.explaining.stages import trace_stages
     from gpucontour.model_file import load_model
-    from gpucontour.report import plate, stages
+    from gpucontour.report import plate, stages, wording
 
     plate.check_figure_destination(output, [image, model or image])
     settings = load_model(model).settings if model else options.settings_from(preset or "default", assignments)
     execution = options.execution_from(backend, jobs, max_pixels)
-    plate.save_figure(stages.show(image, settings, contour=contour, execution=execution), output)
+    traced = trace_stages(image, settings, contour, execution, leaf, background)
+    plate.save_figure(stages.stages_figure(traced), output)
+    if several := wording.which_leaf(traced.view):
+        say(several)
     say(f"Wrote {output}.")

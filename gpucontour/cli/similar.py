@@ -18,6 +18,7 @@ def similar(
     ] = None,
     output: options.FigureFile = None,
     top: Annotated[int, Option(min=1, metavar="K", help="How many specimens.")] = 7,
+    leaf: options.Leaf = None,
     background: options.Background = None,
     organ: options.Organ = None,
     backend: options.Backend = None,
@@ -42,9 +43,9 @@ def similar(
         specimens = (similarity.file_below(data, path) for path in trained.specimens.paths if output.exists())
         check_figure_destination(output, [model, image, *filter(None, specimens)])
     execution = options.execution_from(backend, jobs, max_pixels)
-    found = similarity.similar(trained, image, top, background=background, organ=organ, execution=execution)
+    found = similarity.similar(trained, image, top, leaf=leaf, background=background, organ=organ, execution=execution)
     files = [data and similarity.file_below(data, neighbour.path) for neighbour in found.neighbours]
-    print_line(wording.answer(found.verdict))
+    print_line(wording.answer(found.verdict, found.view))
     print_table(
         ["Rank", "Species", "Distance", "Picture"],
         [

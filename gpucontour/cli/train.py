@@ -49,7 +49,10 @@ def train(
     for index in trained.without_contours:
         say(f"No contours, so left out: {paths[index]}")
     say_notes(_notes(trained, dataset.samples))
-    print_line(f"Wrote {model}: {len(trained.model.classes)} species from {trained.model.counts.sum()} pictures.")
+    species, pictures = len(trained.model.classes), trained.model.counts.sum()
+    print_line(f"Wrote {model}: {species} species from {pictures} pictures.")
+    if settings.crop:
+        print_line(trained.leaves.words())
     print_nodes(trained.model.tree)
     exit_if_unreadable(unreadable)
 

@@ -18,7 +18,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from gpucontour.data import pdf, tiff
-from gpucontour.data.jpeg import decode_whole_jpeg
+from gpucontour.data.jpeg import decode_whole_jpeg, jpeg_shape
 from gpucontour.data.pixels import bands, check_size, to_rgb
 from gpucontour.data.stretch import stretch_of
 from gpucontour.errors import UnreadablePictureError
@@ -93,6 +93,8 @@ def stored_shape(file: IO[bytes], index: int = 0) -> Shape:
     if kind == "HEIF":
         width, height = _open_heif(file).size
         return height, width
+    if kind == "JPEG" and (shape := jpeg_shape(file)):
+        return shape
     with _open(file, kind) as image:
         return image.height, image.width
 

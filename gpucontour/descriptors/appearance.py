@@ -5,7 +5,7 @@ from typing import Any
 
 from gpucontour.backends.protocol import Array, Plane
 from gpucontour.descriptors.geometry import probe, soft_root
-from gpucontour.descriptors.records import Canvas
+from gpucontour.specimens.canvas import Canvas
 
 # The planes that `colour_and_texture` takes, in its order.
 LOOKS = (Plane.SMOOTH, Plane.RED, Plane.YELLOW, Plane.GRADIENT)

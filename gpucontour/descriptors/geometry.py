@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend, Contours, Plane
-from gpucontour.descriptors.records import Canvas, Pose
+from gpucontour.specimens.canvas import Canvas, Pose
 
 TINY = 1e-6
 
@@ -19,27 +19,6 @@ def unit(xp: Any, vector: Array) -> Array:
 def soft_root(xp: Any, value: Array, knee: float) -> Array:
     """A signed square root that turns linear below ``knee``, so that it does not magnify noise round zero."""
     return value / xp.sqrt(xp.abs(value) + knee)
-
-
-def long_side(box: np.ndarray) -> np.ndarray:
-    return np.maximum(box.real, box.imag)
-
-
-def clipped(place: np.ndarray, extent: np.ndarray) -> np.ndarray:
-    """The nearest corners of pixels within pictures of the sizes ``extent``."""
-    # Places often fall on half a pixel, where rounding noise would decide; they hardly ever fall on this fraction.
-    x, y = (np.floor(part + 0.4142) for part in (place.real, place.imag))
-    return np.clip(x, 0, extent.real) + 1j * np.clip(y, 0, extent.imag)
-
-
-def coarsely(values: np.ndarray) -> np.ndarray:
-    """Rounded to eight significant bits.
-
-    Processors and backends round sums differently. Whatever steers the resizing is made this coarse, so that nearly
-    every picture still gets the very same pixels everywhere, and with them the same contours.
-    """
-    fraction, exponent = np.frexp(values)
-    return np.ldexp(np.rint(fraction * 256) / 256, exponent)
 
 
 def on_canvas(position: Array, level: Array) -> Array:
@@ -63,9 +42,9 @@ def probe(canvas: Canvas, tile: Array, origin: Array, step: Array, probes: Seque
     return values.reshape(len(probes), *origin.shape)
 
 
-def fenced_in(xp: Any, fence: Array, place: Array) -> Array:
-    """Whether each (picture, slot) place lies inside its picture's fence, which a ruler or a label does not."""
-    return (fence[..., :2] @ xp.stack([place.real, place.imag], axis=1) <= -fence[..., 2:]).all(axis=1)
+def within_hull(xp: Any, hull: Array, place: Array) -> Array:
+    """Whether each (specimen, slot) place lies inside the hull round its leaf."""
+    return (hull[..., :2] @ xp.stack([place.real, place.imag], axis=1) <= -hull[..., 2:]).all(axis=1)
 
 
 def strongest(xp: Any, picture: Array, strength: Array, pictures: int, slots: int) -> tuple[Array, Array]:

@@ -7,7 +7,8 @@ import numpy as np
 from gpucontour.backends.protocol import Array
 from gpucontour.descriptors.appearance import LOOKS, colour_and_texture
 from gpucontour.descriptors.geometry import TINY, placement, probe, soft_root, unit
-from gpucontour.descriptors.records import Canvas, Pairs, Segments
+from gpucontour.descriptors.records import Pairs, Segments
+from gpucontour.specimens.canvas import Canvas
 
 # Of each segment's nearest segments of like length, the most symmetric are kept.
 CANDIDATES, KEPT = 6, 2

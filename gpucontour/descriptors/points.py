@@ -9,7 +9,6 @@ from gpucontour.backends.protocol import Array, Contours, Plane
 from gpucontour.descriptors.appearance import SIDE, surroundings
 from gpucontour.descriptors.geometry import (
     TINY,
-    fenced_in,
     in_own_axes,
     on_canvas,
     placement,
@@ -17,9 +16,11 @@ from gpucontour.descriptors.geometry import (
     soft_root,
     unit,
     walk,
+    within_hull,
 )
 from gpucontour.descriptors.parameters import EDGE_WINDOWS, LOBE_WINDOWS, MARGIN_WINDOWS, PROFILE
-from gpucontour.descriptors.records import Canvas, Stretches
+from gpucontour.descriptors.records import Stretches
+from gpucontour.specimens.canvas import Canvas
 
 # Where along its tangent a point's surroundings are sampled.
 ALONG = (-5, 0, 5)
@@ -116,5 +117,5 @@ def describe_points(
         strength = xp.where(canvas.on_sheet, xp.minimum(contrast, TINY) / TINY, xp.minimum(contrast, FULL_STEP))
     else:
         strength = xp.sqrt(xp.minimum(contrast, FULL_CONTRAST))
-    weight = strength * xp.where(canvas.on_sheet, 1, likely) * (filled & fenced_in(xp, canvas.fence, place))
+    weight = strength * xp.where(canvas.on_sheet, 1, likely) * (filled & within_hull(xp, canvas.hull, place))
     return Stretches(values, weight, lines, point, xp.full(point.shape, 2, np.float32))

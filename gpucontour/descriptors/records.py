@@ -2,36 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from gpucontour.backends.protocol import Array, Backend, Contours, Pyramid
-
-
-@dataclass(frozen=True)
-class Pose:
-    """Where the plant lies on each canvas: (pictures, 1) arrays, in pixels of level 0."""
-
-    centre: Array
-    axis: Array  # unit vector along the main axis
-    radius: Array  # root mean square distance from the centre
-
-
-@dataclass(frozen=True)
-class Canvas:
-    """A batch of pictures, framed and brought to one size. Canvas pixels are those of level 0."""
-
-    backend: Backend
-    pyramid: Pyramid
-    pose: Pose
-    slimness: Array  # (pictures, 1): the figure's spread across its main axis over that along it
-    skew: Array  # (pictures, 1): positive where the figure's longer tail points along ``pose.axis``
-    on_sheet: Array  # (pictures, 1) bool
-    fence: Array  # (pictures, sides, 3) float32: the plant lies where each row times (x, y, 1) is at most 0
-    origin: np.ndarray  # (pictures,) complex: the canvas's top left corner in the full-size picture
-    scale: np.ndarray  # (pictures,) float: full-size pixels per canvas pixel
-
-    def __len__(self) -> int:
-        return len(self.scale)
+from gpucontour.backends.protocol import Array, Contours
+from gpucontour.specimens.canvas import Pose
 
 
 @dataclass(frozen=True)

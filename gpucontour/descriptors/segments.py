@@ -8,7 +8,6 @@ from gpucontour.backends.protocol import Array, Contours, Plane
 from gpucontour.descriptors.appearance import mean_and_deviation, surroundings
 from gpucontour.descriptors.geometry import (
     TINY,
-    fenced_in,
     on_canvas,
     placement,
     probe,
@@ -16,9 +15,11 @@ from gpucontour.descriptors.geometry import (
     strongest,
     unit,
     walk,
+    within_hull,
 )
-from gpucontour.descriptors.records import Canvas, Pose, Segments
+from gpucontour.descriptors.records import Segments
 from gpucontour.descriptors.space import HALF_WINDOWS, OCTAVE, Runs, Space
+from gpucontour.specimens.canvas import Canvas, Pose
 
 STATIONS = (-1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1)
 AMPLITUDE_WINDOWS = (0, 2, 4, 6, 8)
@@ -89,7 +90,7 @@ def describe_segments(
     path, contrast, level = lines.position[stations], lines.contrast[stations], tile % levels
     ends = on_canvas(path[::4], level)
     length = 2 * reach
-    weight = length * xp.sqrt(contrast.mean(axis=0)) * (filled & fenced_in(xp, canvas.fence, ends[1]))
+    weight = length * xp.sqrt(contrast.mean(axis=0)) * (filled & within_hull(xp, canvas.hull, ends[1]))
     pose = _own_pose(xp, ends[1], weight)
     direction = unit(xp, ends[2] - ends[0])
     contour = lines.contour[middle]

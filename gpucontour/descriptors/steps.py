@@ -1,19 +1,18 @@
-"""The description of a batch of pictures, step by step."""
+"""The description of a batch of specimens, step by step."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from gpucontour.backends.protocol import Array, Backend, Contours
-from gpucontour.data.pictures import Picture
-from gpucontour.descriptors.canvas import make_canvas
+from gpucontour.backends.protocol import Array, Contours
 from gpucontour.descriptors.contours import canny_contours, figure_contours
 from gpucontour.descriptors.pairs import describe_pairs
 from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.points import describe_points
-from gpucontour.descriptors.records import Canvas, Table
+from gpucontour.descriptors.records import Table
 from gpucontour.descriptors.segments import describe_segments
 from gpucontour.descriptors.space import local_global_space, partition
 from gpucontour.settings import Settings
+from gpucontour.specimens.canvas import Canvas
 
 # The outline runs where FIGURE has this value; shorter loops are specks and holes.
 OUTLINE_HEIGHT, MIN_OUTLINE_LENGTH = 0.45, 40.0
@@ -29,16 +28,14 @@ class Described:
     tables: dict[str, Table]
 
     def has_contours(self) -> Array:
-        """(pictures,) bool."""
+        """(specimens,) bool."""
         return sum(table.weight.sum(axis=1) for table in self.tables.values()) > 0
 
 
-def describe_batch(
-    backend: Backend, pictures: Sequence[Picture], settings: Settings, wanted: Mapping[str, Sequence[str]]
-) -> Described:
+def describe_batch(canvas: Canvas, settings: Settings, wanted: Mapping[str, Sequence[str]]) -> Described:
     """Fill the tables that ``wanted`` names with at least the parameters that it lists for them."""
     groups = {table: {PARAMETERS[table][name].group for name in names} for table, names in wanted.items()}
-    canvas = make_canvas(backend, pictures, settings)
+    backend = canvas.backend
     edges = canny_contours(backend, canvas.pyramid)
     outline = figure_contours(backend, canvas.pyramid, OUTLINE_HEIGHT, MIN_OUTLINE_LENGTH)
     tables: dict[str, Table] = {}

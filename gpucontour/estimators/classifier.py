@@ -14,7 +14,7 @@ from gpucontour.estimators.base import PictureEstimator, naming_settings, warn_o
 from gpucontour.estimators.inputs import Values, in_order_of, labels_from, on_host, pictures_of, routes_of, texts
 from gpucontour.model import Model
 from gpucontour.model_file import save_model
-from gpucontour.prediction import NO_CONTOURS, Predictions, by_plant, predict
+from gpucontour.prediction import NO_CONTOURS, WHOLE_PICTURE, Predictions, by_plant, predict, stream_leaf_predictions
 from gpucontour.training import train
 
 
@@ -24,9 +24,18 @@ class Identification:
 
     label: Any  # None without a ranking
     probability: float
-    status: str  # ok, unfamiliar, no-contours or unreadable
+    status: str  # ok, mixed, unfamiliar, no-contours or unreadable
     probabilities: np.ndarray  # in the order of ``classes_``; zeros without a ranking
     error: str | None = None  # why a picture is unreadable
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeafIdentification(Identification):
+    """The answer for one leaf, or for a picture without leaves."""
+
+    picture: int  # by index into X
+    leaf: int | None  # its number in the ``outlines`` table; None if the picture has no leaves
+    box: tuple[float, float, float, float] | None  # left, top, right and bottom, as in that table
 
 
 class PlantClassifier(ClassifierMixin, PictureEstimator):
@@ -107,6 +116,22 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         """Each picture's answer with its status, in place of warnings."""
         _, found = self._predictions(X, backgrounds, organs)
         return self._identifications(found.probabilities, found.status, found.error)
+
+    def identify_leaves(self, X: Any, backgrounds: Values = None, organs: Values = None) -> list[LeafIdentification]:
+        """An answer for each leaf of each picture, and one for a picture without leaves."""
+        check_is_fitted(self)
+        sources, answers = pictures_of(X), []
+        backgrounds, organs = routes_of(len(sources), backgrounds, organs)
+        for part in stream_leaf_predictions(
+            self.model_, sources, self._execution(), backgrounds=backgrounds, organs=organs
+        ):
+            own = self._identifications(part.probabilities, part.status, part.error)
+            for answer, picture, leaf, box in zip(
+                own, part.picture.tolist(), part.leaf.tolist(), part.box.tolist(), strict=True
+            ):
+                number, place = (None, None) if leaf == WHOLE_PICTURE else (leaf, tuple(box))
+                answers.append(LeafIdentification(**vars(answer), picture=picture, leaf=number, box=place))
+        return answers
 
     def identify_plants(
         self, X: Any, plants: Any, backgrounds: Values = None, organs: Values = None

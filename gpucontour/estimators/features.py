@@ -13,11 +13,13 @@ from gpucontour.errors import DataError
 from gpucontour.estimators.base import PictureEstimator, warn_of
 from gpucontour.estimators.inputs import pictures_of
 from gpucontour.model import Model
-from gpucontour.vectors import VectorJob, fit_encoder
+from gpucontour.vectors import VectorJob, fit_encoder, picture_vectors
 
 
 class ContourFeatures(TransformerMixin, PictureEstimator):
-    """The image vector of each picture. It takes ``PlantClassifier``'s parameters and pictures.
+    """The image vector of each picture, or the mean of its leaves' vectors.
+
+    It takes ``PlantClassifier``'s parameters and pictures.
 
     Attributes
     ----------
@@ -47,8 +49,8 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
         for batch in run_batches(VectorJob(self.settings_, self.encoder_), sources, self._execution()):
             unreadable |= batch.errors
             if batch.arrays:
-                vectors[batch.readable] = batch.arrays["vectors"]
-                blank += batch.readable[~batch.arrays["has_contours"]].tolist()
+                vectors[batch.readable], described = picture_vectors(batch.arrays)
+                blank += batch.readable[~described].tolist()
         warn_of(sources, unreadable, blank, "get a vector of zeros")
         return vectors
 

@@ -1,7 +1,7 @@
 """One picture described for a closer look: its descriptors as lines on the picture, and a model's view of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,18 @@ from gpucontour.data.pictures import PictureSource, is_file, read_picture
 from gpucontour.data.samples import Sample
 from gpucontour.descriptors.geometry import walk
 from gpucontour.descriptors.records import Pairs, Stretches
-from gpucontour.descriptors.steps import Described, describe_batch
-from gpucontour.errors import DataError
+from gpucontour.descriptors.steps import Described
+from gpucontour.errors import DataError, SettingsError
 from gpucontour.extraction.descriptors import contour_places
 from gpucontour.model import Model
-from gpucontour.routes import Routes, known_routes
+from gpucontour.prediction import require_leaves
+from gpucontour.routes import Routes, is_sheet, known_routes
 from gpucontour.settings import Settings
+from gpucontour.specimens.canvas import Specimen, specimens_of
+from gpucontour.specimens.finder import find_specimens
+from gpucontour.specimens.findings import CAUSES, Finding, cause_of
+from gpucontour.specimens.outlines import numbered_leaves, survey_to_measure
+from gpucontour.vectors import VectorJob, describe_specimens
 
 # The places at which a stretch of contour is traced.
 _STATIONS = tuple(np.linspace(-1, 1, 49))
@@ -33,6 +39,8 @@ class View:
     pixels: np.ndarray  # (height, width, 3) uint8, perhaps decoded at a reduced size
     size: complex  # full width and height
     window: tuple[complex, complex]  # opposite corners of the part that was described
+    leaf: int | None  # the number of the leaf that was described, if it was one
+    leaves: int  # how many the picture holds
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class Examination:
 
     view: View
     described: Described
+    finding: Finding | None
+    leaves: list[int]  # the things of ``finding``, in the order of their numbers
 
     def host(self, array: Array) -> np.ndarray:
         return self.described.canvas.backend.to_host(array)
@@ -75,26 +85,53 @@ class Verdict:
 
 
 def examine(
-    source: PictureSource, settings: Settings, wanted: Mapping[str, Sequence[str]], execution: Execution
+    source: PictureSource,
+    settings: Settings,
+    wanted: Mapping[str, Sequence[str]],
+    execution: Execution,
+    leaf: int | None = None,
+    background: str | None = None,
+    model: Model | None = None,
 ) -> Examination:
-    """Read and describe one picture. Raises ``DataError`` if it has no contours."""
-    backend = get_backend(execution.backend)
+    """Read a picture and describe one leaf, the largest unless ``leaf`` is given, or else the picture.
+
+    A ``model`` has it framed as for its own answer. Raises ``DataError`` if that has no contours, and
+    ``SettingsError`` if there is no such leaf.
+    """
+    backend, name = get_backend(execution.backend), str(source) if is_file(source) else "the picture"
+    if leaf is not None:
+        require_leaves(settings.crop)
     picture = read_picture(source, long_side=settings.decode_size, max_pixels=execution.max_pixels)
-    described = describe_batch(backend, [picture], settings, wanted)
-    name = str(source) if is_file(source) else "the picture"
+    picture = replace(picture, on_sheet=is_sheet(background))
+    survey = find_specimens(backend, [picture])
+    finding = survey.findings[0]
+    leaves = finding.leaves.tolist() if finding and settings.crop else []
+    if len(leaves) > 1 or leaf:
+        survey = survey_to_measure(backend, picture)
+        finding, leaves = survey.findings[0], [outline.thing for outline in numbered_leaves(survey)]
+    if leaf is not None and not 0 <= leaf < len(leaves):
+        holds = f"its leaves are 0 to {len(leaves) - 1}" if leaves else CAUSES[cause_of(finding)]
+        raise SettingsError(f"{name} has no leaf {leaf}: {holds}")
+    specimens = [Specimen(0, leaves[leaf or 0])] if leaves else specimens_of(survey, each_leaf=False)
+    if model:
+        specimens = [*VectorJob(settings, model.encoder, model.tree, model.evened).framed(survey, specimens)]
+    described = next(describe_specimens(survey, specimens, settings, wanted))
     if not backend.to_host(described.has_contours())[0]:
         raise DataError(f"{name} has no contours: it is blank, or too small or too faint")
+
     canvas, (_, height, width) = described.canvas, described.canvas.pyramid.tiles[0]
     window = canvas.origin[0], canvas.origin[0] + complex(width, height) * canvas.scale[0]
-    pixels = picture.pixels if isinstance(picture.pixels, np.ndarray) else picture.pixels.get()
-    return Examination(View(name, pixels, complex(*picture.full_shape[::-1]), window), described)
+    shown = (finding.picture if finding else picture).with_long_side(max(picture.full_shape) / canvas.scale[0])
+    size = complex(picture.full_shape[1], picture.full_shape[0] * picture.stretch)
+    view = View(name, shown.host_pixels(), size, window, leaf or 0 if leaves else None, len(leaves))
+    return Examination(view, described, finding, leaves)
 
 
 def judge(model: Model, examination: Examination, background: str | None, organ: str | None) -> Verdict:
     """The answer that ``predict`` gives. The route comes from the pixels, unless a background or organ is given."""
-    tree, xp = model.tree, examination.described.canvas.backend.xp
+    tree = model.tree
     given = known_routes(tree, 1, **Routes(background, organ).given(tree, [Sample(Path(examination.view.name))]))
-    projected = examination.host(tree.project(xp, model.encoder.encode(xp, examination.described.tables)))
+    projected = VectorJob(model.settings, model.encoder, tree).encode(examination.described)["projected"]
     decisions = tree.decide(projected, given)
     chances, index = decisions.probabilities[0], int(decisions.node[0])
     ranked = {tree.classes[at]: float(chances[at]) for at in np.argsort(-chances, kind="stable")}

@@ -69,16 +69,18 @@ def explain(
     image: PictureSource,
     against: str | None = None,
     *,
+    leaf: int | None = None,
     background: str | None = None,
     organ: str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Explanation:
     """Why the model's answer for ``image`` and not the runner-up, or not the species ``against``.
 
+    ``leaf`` is a number from the ``outlines`` table; without it, the largest leaf is explained.
     Raises ``DataError`` for a picture without contours, and for a species that is not on the likeliest route.
     """
     model = as_model(model)
-    examination = examine(image, model.settings, model.encoder.parameters, execution)
+    examination = examine(image, model.settings, model.encoder.parameters, execution, leaf, background, model)
     verdict = judge(model, examination, background, organ)
     species, rival = _contestants(model, verdict, against)
     node = verdict.node

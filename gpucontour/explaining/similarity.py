@@ -38,15 +38,19 @@ def similar(
     image: PictureSource,
     top: int = 7,
     *,
+    leaf: int | None = None,
     background: str | None = None,
     organ: str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Similarity:
-    """The ``top`` nearest of the specimens that the model keeps for the picture's route. Reads no training picture."""
+    """The ``top`` nearest of the specimens that the model keeps for the picture's route. Reads no training picture.
+
+    ``leaf`` is a number from the ``outlines`` table; without it, the largest leaf is compared.
+    """
     if top < 1:
         raise SettingsError(f"top must be 1 or more, not {top}")
     model = as_model(model)
-    examination = examine(image, model.settings, model.encoder.parameters, execution)
+    examination = examine(image, model.settings, model.encoder.parameters, execution, leaf, background, model)
     verdict, specimens = judge(model, examination, background, organ), model.specimens
     own = specimens.node == verdict.node_index
     # A route may know a species only from pictures of another, as leaves on sheets teach it leaves in photographs.

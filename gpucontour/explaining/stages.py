@@ -30,6 +30,8 @@ class Stages:
     """Lines are complex arrays of ``x + 1j * y`` in the full-size picture."""
 
     view: View
+    leaves: list[list[np.ndarray]]  # each one's rings, in the order of their numbers
+    set_aside: list[np.ndarray]
     edge_map: np.ndarray  # the contrast of the finest level's edges, 0 elsewhere; it covers ``view.window``
     edges: list[np.ndarray]  # the finest level's contours
     outline: list[np.ndarray]
@@ -45,10 +47,13 @@ def trace_stages(
     settings: Settings = PRESETS["default"],
     contour: int = 1,
     execution: Execution = Execution(),  # noqa: B008
+    leaf: int | None = None,
+    background: str | None = None,
 ) -> Stages:
     """Segments and pairs are found even if the settings encode none. ``contour`` 1 is the longest."""
     encoded = parameters_by_table(settings.encoded_blocks())
-    examination = examine(image, settings, encoded | {"segments": ("window",), "pairs": PAIR_TYPES}, execution)
+    wanted = encoded | {"segments": ("window",), "pairs": PAIR_TYPES}
+    examination = examine(image, settings, wanted, execution, leaf, background)
     described, host = examination.described, examination.host
     backend, segments, pairs = described.canvas.backend, described.tables["segments"], described.tables["pairs"]
     assert isinstance(segments, Segments)
@@ -65,6 +70,8 @@ def trace_stages(
     pair_types = np.argmax([host(pairs.values[name])[0] for name in PAIR_TYPES], axis=0)
     return Stages(
         view=examination.view,
+        leaves=[_rings(examination, [thing], True) for thing in examination.leaves],
+        set_aside=_rings(examination, examination.leaves, False) if settings.crop else [],
         edge_map=_edge_map(examination),
         edges=_finest(examination, described.edges),
         outline=_finest(examination, described.outline),
@@ -74,6 +81,14 @@ def trace_stages(
         pairs=_sorted(examination, "pairs", pair_types),
         encoded=frozenset(encoded),
     )
+
+
+def _rings(examination: Examination, things: list[int], among: bool) -> list[np.ndarray]:
+    """The closed rings of the things, or of all others."""
+    if (finding := examination.finding) is None:
+        return []
+    rings = finding.pieces.ring[np.isin(finding.pieces.owner, things) == among]
+    return [np.append(ring, ring[0]) * finding.picture.reduction for ring in rings]
 
 
 def _sorted(examination: Examination, table: str, kinds: np.ndarray) -> Sorted:

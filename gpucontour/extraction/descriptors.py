@@ -1,6 +1,6 @@
 """A batch's segments and pairs as named columns, in the pixels of the full-size pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -9,9 +9,12 @@ from gpucontour.backends.protocol import Backend, Contours
 from gpucontour.data.pictures import Picture
 from gpucontour.descriptors.geometry import on_canvas
 from gpucontour.descriptors.parameters import PARAMETERS
-from gpucontour.descriptors.records import Canvas, Pairs, Segments, Table
-from gpucontour.descriptors.steps import Described, describe_batch
+from gpucontour.descriptors.records import Pairs, Segments, Table
+from gpucontour.descriptors.steps import Described
 from gpucontour.settings import Settings
+from gpucontour.specimens.canvas import Canvas, specimens_of
+from gpucontour.specimens.finder import find_specimens
+from gpucontour.vectors import describe_specimens
 
 Columns = dict[str, np.ndarray]
 
@@ -28,44 +31,68 @@ LEADING = {
 }
 
 
-def describe_tables(backend: Backend, pictures: Sequence[Picture], settings: Settings, *tables: str) -> Described:
+class DescriptorRows:
+    """Gathers the rows of segments or pairs. A picture's leaves follow each other, and their numbers go on."""
+
+    def __init__(self, table: str, pictures: Sequence[Picture]) -> None:
+        self.table, self._stretch = table, np.array([picture.stretch for picture in pictures])
+        self.counts = np.zeros(len(pictures), np.int64)
+        self._segments, self._leaves = np.zeros_like(self.counts), np.zeros_like(self.counts)
+        self._parts: list[np.ndarray] = []
+
+    def add(self, described: Described) -> None:
+        canvas, segments = described.canvas, cast(Segments, described.tables["segments"])
+        to_host, own = canvas.backend.to_host, described.tables[self.table]
+        ends = canvas.origin[:, None] + to_host(segments.ends) * canvas.scale[:, None]
+        numbers = _numbers(canvas, segments, self._segments)
+        stretch = self._stretch[canvas.picture, None]
+        if isinstance(own, Pairs):
+            members = np.arange(len(canvas))[:, None], to_host(own.members)
+            middles = ends[1][members]
+            leading = [*numbers[members], *_coordinates(middles, stretch), np.abs(middles[0] - middles[1])]
+        else:
+            length = np.exp2(to_host(segments.values["length"])) * canvas.scale[:, None]
+            leading = [*_coordinates(ends, stretch), length]
+
+        weight = to_host(own.weight)
+        share = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1e-12)
+        np.add.at(self._leaves, canvas.picture, weight.any(axis=1))
+        parameters = to_host(canvas.backend.xp.stack([own.values[name] for name in PARAMETERS[self.table]]))
+        scale = np.broadcast_to(canvas.scale[:, None], weight.shape)
+        columns = [_numbers(canvas, own, self.counts), *leading, scale, share, *parameters]
+        self._parts.append(np.stack(columns, axis=2, dtype=np.float32)[weight > 0])
+
+    def rows(self) -> np.ndarray:
+        """(rows, ``LEADING`` and parameters) float32. Each leaf has an equal share of its picture's weight."""
+        rows = np.concatenate(self._parts)
+        rows[:, LEADING[self.table].index("weight")] /= self._leaves.repeat(self.counts)
+        return rows
+
+
+def describe_tables(
+    backend: Backend, pictures: Sequence[Picture], settings: Settings, *tables: str
+) -> Iterator[Described]:
     """Describe with every parameter of ``tables``, whichever of them the settings encode."""
-    return describe_batch(backend, pictures, settings, {table: tuple(PARAMETERS[table]) for table in tables})
+    survey, wanted = find_specimens(backend, pictures), {table: tuple(PARAMETERS[table]) for table in tables}
+    return describe_specimens(survey, specimens_of(survey, each_leaf=settings.crop), settings, wanted)
 
 
 def contour_places(canvas: Canvas, lines: Contours) -> np.ndarray:
-    """For a batch of one picture, each point of the contours as ``x + 1j * y`` in its full-size pixels."""
-    level = lines.tile[lines.contour] % canvas.pyramid.levels
-    return canvas.origin[0] + canvas.backend.to_host(on_canvas(lines.position, level)) * canvas.scale[0]
+    """Each point of the contours as ``x + 1j * y`` in the full-size pixels of its picture."""
+    tile = lines.tile[lines.contour]
+    row = canvas.backend.to_host(tile) // canvas.pyramid.levels
+    places = canvas.backend.to_host(on_canvas(lines.position, tile % canvas.pyramid.levels))
+    return canvas.origin[row] + places * canvas.scale[row]
 
 
-def descriptor_rows(described: Described, table: str) -> tuple[np.ndarray, np.ndarray]:
-    """Each picture's number of segments or pairs, and their (rows, ``LEADING`` and parameters) float32."""
-    canvas, segments = described.canvas, cast(Segments, described.tables["segments"])
-    to_host = canvas.backend.to_host
-    ends = canvas.origin[:, None] + to_host(segments.ends) * canvas.scale[:, None]
-    numbers = _numbers(canvas, segments)
-    if table == "segments":
-        length = np.exp2(to_host(segments.values["length"])) * canvas.scale[:, None]
-        leading = [numbers, *_coordinates(ends), length]
-    else:
-        pairs = cast(Pairs, described.tables["pairs"])
-        members = np.arange(len(canvas))[:, None], to_host(pairs.members)
-        middles = ends[1][members]
-        leading = [_numbers(canvas, pairs), *numbers[members], *_coordinates(middles), np.abs(middles[0] - middles[1])]
-
-    own = described.tables[table]
-    weight = to_host(own.weight)
-    share = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1e-12)
-    parameters = to_host(canvas.backend.xp.stack([own.values[name] for name in PARAMETERS[table]]))
-    columns = [*leading, np.broadcast_to(canvas.scale[:, None], weight.shape), share, *parameters]
-    return (weight > 0).sum(axis=1), np.stack(columns, axis=2, dtype=np.float32)[weight > 0]
+def _numbers(canvas: Canvas, table: Table, so_far: np.ndarray) -> np.ndarray:
+    """Each filled slot's row within its picture. ``so_far`` counts each picture's rows, and is brought up to date."""
+    numbers = np.cumsum(canvas.backend.to_host(table.weight) > 0, axis=1)
+    for own, picture in zip(numbers, canvas.picture.tolist(), strict=True):
+        own += so_far[picture]
+        so_far[picture] = own[-1]
+    return numbers - 1
 
 
-def _numbers(canvas: Canvas, table: Table) -> np.ndarray:
-    """Each filled slot's row within its picture."""
-    return np.cumsum(canvas.backend.to_host(table.weight) > 0, axis=1) - 1
-
-
-def _coordinates(places: np.ndarray) -> list[np.ndarray]:
-    return [part for place in places for part in (place.real, place.imag)]
+def _coordinates(places: np.ndarray, stretch: np.ndarray) -> list[np.ndarray]:
+    return [part for place in places for part in (place.real, place.imag / stretch)]

@@ -20,12 +20,14 @@ from gpucontour.data.samples import Dataset, Sample
 from gpucontour.data.sources import read_dataset, read_inputs
 from gpucontour.encode.encoder import histogram_encoder
 from gpucontour.errors import DataError, SettingsError
-from gpucontour.extraction.outlines import DECODE_SIZE
-from gpucontour.extraction.tables import EMPTY, PLAIN_PRESET, TableJob, check_dpi
+from gpucontour.extraction.check_folder import CheckFolder
+from gpucontour.extraction.leaves import Account
+from gpucontour.extraction.tables import EMPTY, PLAIN_PRESET, TableJob, check_dpi, outline_job
 from gpucontour.model import Model
 from gpucontour.model_file import as_model
-from gpucontour.outputs import check_destination, replacing, spreadsheet_cell
+from gpucontour.outputs import check_destination, is_figure, replacing, spreadsheet_cell
 from gpucontour.prediction import OK, UNREADABLE
+from gpucontour.routes import is_sheet
 from gpucontour.settings import settings_for
 
 # Goes up when a column is removed or changes its meaning.
@@ -60,12 +62,18 @@ def extract(
     changes: Mapping[str, object] | None = None,
     dpi: float | None = None,
     plant_from: str | None = None,
+    objects: str = "leaves",
+    background: str | None = None,
+    check: Location | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Extraction:
     """Write the ``vectors``, ``segments``, ``pairs`` or ``outlines`` of pictures, folders and manifests.
 
     ``output`` ends in .parquet or .csv. Pictures are described as ``model`` does it, or else by ``preset`` (``paper``)
     with ``changes``. ``dpi`` adds millimetres. An interrupted run leaves ``output`` as it was, and can go on.
+
+    ``background="sheet"`` says that there is a ground to find. For outlines, ``objects="all"`` measures rulers, labels
+    and all other things too, and the folder ``check`` gets a picture of what was measured for each input.
     """
     paths, output = [Path(path) for path in ([inputs] if isinstance(inputs, Location) else inputs)], Path(output)
     if output.suffix.lower() not in (".parquet", ".csv"):
@@ -73,17 +81,32 @@ def extract(
     check_dpi(dpi)
     if dpi and table == "vectors":
         raise SettingsError("dpi goes with segments, pairs and outlines; vectors hold no lengths")
-    job = _job(table, model, preset, changes)
+    if table != "outlines" and (check is not None or objects != "leaves"):
+        raise SettingsError("check pictures and objects go with the outlines table")
+    job, on_sheet = _job(table, model, preset, changes, objects, check is not None), is_sheet(background)
     dataset = _read(paths, plant_from)
+    if check is not None:
+        dataset = _without_checks(dataset, Path(check))
     sources = [sample.path for sample in dataset.samples]
     check_destination(output, [*paths, *sources, *([Path(model)] if isinstance(model, Location) else [])])
+
+    account, checks = Account(job.every_thing), None if check is None else CheckFolder(Path(check), sources)
+
+    def seen(batch: Batch) -> Batch:
+        """Check pictures go to their files at once, and so are not held with a part's rows."""
+        if checks:
+            checks.add(batch)
+        if table == "outlines" and batch.arrays:
+            account.add([str(sources[at]) for at in batch.readable], batch.arrays)
+        return replace(batch, arrays={name: own for name, own in batch.arrays.items() if name != "check"})
 
     as_csv = output.suffix.lower() == ".csv"
     unreadable: list[str] = []
     empty: list[Path] = []
     written = 0
     with resumable(output) as workspace, replacing(output) as temporary, temporary.open("wb") as file:
-        batches = run_batches(job, sources, replace(execution, workspace=execution.workspace or workspace))
+        resuming = replace(execution, workspace=execution.workspace or workspace)
+        batches = map(seen, run_batches(job, sources, resuming, range(len(sources) * on_sheet)))
         with _writer(file, job, dpi, as_csv) as writer:
             for part in _parts(batches, max(PART_BYTES, 0 if as_csv else PART_BYTES_PER_COLUMN * len(job.names))):
                 samples = dataset.samples[part[0].start : part[-1].stop]
@@ -92,18 +115,25 @@ def extract(
                 written += int(np.maximum(counts, 1).sum())
                 unreadable += (reason for batch in part for _, reason in sorted(batch.errors.items()))
                 empty += (samples[index].path for index in np.flatnonzero(status == EMPTY[table]))
-    return Extraction(len(sources), written, tuple(unreadable), tuple(empty), dataset.notes)
+        if checks:
+            checks.finish()
+    return Extraction(len(sources), written, tuple(unreadable), tuple(empty), (*dataset.notes, *account.notes()))
 
 
 def _job(
-    table: str, model: Model | Location | None, preset: str | None, changes: Mapping[str, object] | None
+    table: str,
+    model: Model | Location | None,
+    preset: str | None,
+    changes: Mapping[str, object] | None,
+    objects: str,
+    check: bool,
 ) -> TableJob:
     if table not in EMPTY:
         raise SettingsError(f"the table must be one of {', '.join(EMPTY)}, not {table!r}")
     if table == "outlines":
         if model is not None or preset or changes:
             raise SettingsError("outlines take no model, preset or settings")
-        return TableJob(table, settings_for(PLAIN_PRESET, {"decode_size": DECODE_SIZE}))
+        return outline_job(objects, check)
     if model is not None:
         if preset or changes:
             raise SettingsError("a model brings its own settings, so it takes no preset or other settings")
@@ -124,6 +154,13 @@ def _read(paths: Sequence[Path], plant_from: str | None) -> Dataset:
             labels |= {sample.path: sample.label for sample in read_dataset([path], min_classes=1).samples}
     samples = (sample if sample.label else replace(sample, label=labels.get(sample.path)) for sample in dataset.samples)
     return replace(dataset, samples=tuple(samples))
+
+
+def _without_checks(dataset: Dataset, folder: Path) -> Dataset:
+    """The folder may lie among the inputs, and hold the check pictures of an earlier run."""
+    earlier = {path.resolve() for path in folder.glob("*.check.jpg") if path.is_file() and is_figure(path)}
+    kept = (sample for sample in dataset.samples if not earlier or sample.path.resolve() not in earlier)
+    return replace(dataset, samples=tuple(kept))
 
 
 def _parts(batches: Iterable[Batch], most_bytes: int) -> Iterator[list[Batch]]:

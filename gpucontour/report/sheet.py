@@ -11,7 +11,7 @@ from gpucontour.errors import SettingsError
 from gpucontour.explaining.similarity import Similarity, file_below
 from gpucontour.report import wording
 from gpucontour.report.palette import GREY, VERMILION
-from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate
+from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, cropped
 from gpucontour.report.thumbnails import thumbnail
 
 MOST_ON_A_SHEET = 59
@@ -27,7 +27,9 @@ def contact_sheet(similarity: Similarity, root: str | PathLike | None = None) ->
     side = (WIDTH - 2 * MARGIN - (columns - 1) * GAP) / columns
     plate = Plate(0.9 + (len(neighbours) // columns + 1) * (side + _CAPTION))
     plate.text(MARGIN, 0.33, "Nearest training specimens", 14, weight="bold")
-    plate.text(MARGIN, 0.64, wording.answer(similarity.verdict), 10, room=WIDTH - 2 * MARGIN, color=GREY)
+    plate.text(
+        MARGIN, 0.64, wording.answer(similarity.verdict, similarity.view), 10, room=WIDTH - 2 * MARGIN, color=GREY
+    )
 
     def cell(index: int, image: Image.Image | None, title: str, *lines: str) -> None:
         left, top = MARGIN + index % columns * (side + GAP), 0.9 + index // columns * (side + _CAPTION)
@@ -42,9 +44,10 @@ def contact_sheet(similarity: Similarity, root: str | PathLike | None = None) ->
         for at, line in enumerate(lines):
             plate.text(centre, top + side + 0.34 + 0.17 * at, line, 8, room=side, ha="center", color=GREY)
 
-    query = Image.fromarray(similarity.view.pixels)
+    view = similarity.view
+    query = Image.fromarray(cropped(view) if view.leaves > 1 else view.pixels)
     query.thumbnail((_SIDE, _SIDE))
-    cell(0, query, "This picture", Path(similarity.view.name).name)
+    cell(0, query, f"Leaf {view.leaf}" if view.leaves > 1 else "This picture", Path(view.name).name)
     for rank, neighbour in enumerate(neighbours, 1):
         file = None if root is None else file_below(Path(root), neighbour.path)
         image = thumbnail(file, _SIDE) if file else None

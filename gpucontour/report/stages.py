@@ -1,5 +1,7 @@
-"""The figure of ``show``: edges, contours, one contour's local/global space, segments and pairs."""
+"""The figure of ``show``: what was found, edges, contours, one contour's local/global space, segments and pairs."""
 
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,9 @@ _PAIRS = {
     "nesting": ("nesting ( (", PURPLE, "D"),
 }
 _TITLE, _LEGEND = 0.35, 0.35
+_PLATE = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
+# More numbers than this would hide the leaves.
+MOST_NUMBERED = 40
 
 
 def show(
@@ -39,18 +44,23 @@ def show(
     settings: Settings | str = "default",
     *,
     contour: int = 1,
+    leaf: int | None = None,
+    background: str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Figure:
     """The steps of a picture's description under ``settings`` or a preset.
 
-    ``contour`` picks the one whose space is drawn; the longest is 1.
+    ``contour`` picks the one whose space is drawn; the longest is 1. ``leaf`` is a number from the ``outlines`` table;
+    without it, the largest leaf is drawn.
     """
     settings = settings_for(settings) if isinstance(settings, str) else settings
-    stages = trace_stages(image, settings, contour, execution)
+    return stages_figure(trace_stages(image, settings, contour, execution, leaf, background))
+
+
+def stages_figure(stages: Stages) -> Figure:
     size = panel_size(stages.view, 4, 3.4)
     row = _TITLE + size.imag + _LEGEND
-    plate, pixels = Plate(2 * row + 0.45), cropped(stages.view)
-    backdrop = faded(pixels)
+    plate, backdrop = Plate(2 * row + 0.45), faded(cropped(stages.view))
 
     def panel(column: int, line: int, title: str, under: np.ndarray | None) -> tuple[Axes, float, float]:
         left, top = MARGIN + column * (size.real + GAP), 0.1 + line * row + _TITLE
@@ -60,7 +70,7 @@ def show(
     def unused(table: str) -> str:
         return "" if table in stages.encoded else " (not encoded)"
 
-    panel(0, 0, "a  Picture", pixels)
+    _found(plate, stages, 0.1 + _TITLE, size)
     _, left, top = panel(1, 0, "b  Edges", _edge_pixels(stages.edge_map))
     plate.legend(left, top, {"weak": {"color": "#bbbbbb"}, "strong": {"color": INK}})
     for column, line, title, draw in (
@@ -73,6 +83,30 @@ def show(
         plate.legend(left, top, draw(axes, stages))
     _space(plate, stages, 0.1 + row + _TITLE, size.imag)
     return plate.figure
+
+
+def _found(plate: Plate, stages: Stages, top: float, size: complex) -> None:
+    """The whole picture, with its numbered leaves and the box that the other panels show."""
+    view = stages.view
+    whole = replace(view, window=(0j, view.size))
+    title = f"Found: leaf {view.leaf} of 0 to {view.leaves - 1}" if view.leaves > 1 else "Found: one leaf"
+    plate.text(MARGIN, top - 0.15, f"a  {title if view.leaves else 'Picture, not cut into leaves'}", 10, weight="bold")
+    axes = plate.panel(whole, MARGIN, top, size, cropped(whole))
+    low, high = view.window
+    box = np.array([low, complex(high.real, low.imag), high, complex(low.real, high.imag), low])
+    lines = {
+        "leaf": ([*chain(*stages.leaves)], VERMILION),
+        "set aside": (stages.set_aside, BLUE),
+        "described": ([box], GREY),
+    }
+    for paths, colour in lines.values():
+        draw_lines(axes, paths, colors=colour, linewidths=0.9)
+    for number, rings in enumerate(stages.leaves if view.leaves > 1 else ()):
+        if view.leaves <= MOST_NUMBERED or number == view.leaf:
+            centre = np.concatenate(rings).mean()
+            axes.text(centre.real, centre.imag, str(number), size=8, ha="center", va="center", bbox=_PLATE)
+    legend = {name: {"color": colour} for name, (paths, colour) in lines.items() if paths}
+    plate.legend(MARGIN, top + size.imag + 0.03, legend)
 
 
 def _edge_pixels(contrast: np.ndarray) -> np.ndarray:
@@ -100,9 +134,8 @@ def _one_contour(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
     axes.scatter(places.real, places.imag, 12, INK, zorder=3)
     # A short contour has no room for more than its first number.
     roomy = np.ptp(stages.contour.real) + np.ptp(stages.contour.imag) > 0.5 * abs(np.subtract(*stages.view.window))
-    box = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
     for mark, place in zip(marks if roomy else marks[:1], places, strict=False):
-        axes.annotate(str(mark), (place.real, place.imag), (4, 3), textcoords="offset points", size=8, bbox=box)
+        axes.annotate(str(mark), (place.real, place.imag), (4, 3), textcoords="offset points", size=8, bbox=_PLATE)
     return {"steps along it, as in e": {"color": VERMILION, "marker": "o", "ms": 3.5, "mfc": INK, "mec": INK}}
 
 

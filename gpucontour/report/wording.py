@@ -1,6 +1,6 @@
 """Tables, parameters and verdicts in plain words, the same in figures and in the terminal."""
 
-from gpucontour.explaining.examination import Verdict
+from gpucontour.explaining.examination import Verdict, View
 from gpucontour.explaining.explanation import WHOLE_PLANT, Explanation, Reason
 
 # How many parameters an explanation lists.
@@ -72,14 +72,20 @@ def question(explanation: Explanation) -> str:
 
 def odds(explanation: Explanation) -> str:
     own, other = (percent(explanation.verdict.probabilities[name]) for name in (explanation.species, explanation.rival))
-    return f"Probability: {own} against {other}.{_caveats(explanation.verdict)}"
+    return f"Probability: {own} against {other}.{_caveats(explanation.verdict, explanation.view)}"
 
 
-def answer(verdict: Verdict) -> str:
+def answer(verdict: Verdict, view: View) -> str:
     label, probability = next(iter(verdict.probabilities.items()))
-    return f"The answer is {label} ({percent(probability)}).{_caveats(verdict)}"
+    return f"The answer is {label} ({percent(probability)}).{_caveats(verdict, view)}"
 
 
-def _caveats(verdict: Verdict) -> str:
-    route = f" Route: {' / '.join(verdict.node.route.values())}." if verdict.node.route else ""
-    return route + (" This picture is unlike anything that the model was trained on." if verdict.unfamiliar else "")
+def which_leaf(view: View) -> str:
+    """Nothing for a picture of one leaf or none."""
+    return f"This is leaf {view.leaf} of {view.leaves}; --leaf picks from 0 to {view.leaves - 1}." * (view.leaves > 1)
+
+
+def _caveats(verdict: Verdict, view: View) -> str:
+    route = f"Route: {' / '.join(verdict.node.route.values())}." * bool(verdict.node.route)
+    strange = "This picture is unlike anything that the model was trained on." * verdict.unfamiliar
+    return "".join(f" {sentence}" for sentence in (which_leaf(view), route, strange) if sentence)

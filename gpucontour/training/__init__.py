@@ -22,6 +22,7 @@ from gpucontour.encode.encoder import Encoder
 from gpucontour.errors import DataError
 from gpucontour.model import Model
 from gpucontour.settings import PRESETS, Settings
+from gpucontour.specimens.findings import LeafCount
 from gpucontour.training.specimens import choose_specimens
 from gpucontour.training.store import vector_store
 from gpucontour.vectors import VectorJob, fit_encoder
@@ -35,6 +36,7 @@ class Training:
     unreadable: dict[int, str]
     without_contours: tuple[int, ...]
     identical: tuple[tuple[int, ...], ...]  # groups of pictures with the same pixels; these were used
+    leaves: LeafCount
 
 
 def labels_of(samples: Sequence[Sample]) -> Labels:
@@ -105,29 +107,34 @@ def train(
 
     sums = {table: np.zeros((classes.max() + 1, len(names) + 1)) for table, names in encoder.parameters.items()}
     unreadable: dict[int, str] = {}
-    marks, usable = np.zeros(len(sources), np.uint64), np.zeros(len(sources), bool)
-    with vector_store(len(sources), sum(encoder.sizes), execution.workspace) as vectors:
+    marks, samples = np.zeros(len(sources), np.uint64), np.zeros(len(sources), np.int64)
+    leaves = np.zeros_like(samples)
+    with vector_store(sum(encoder.sizes), execution.workspace) as vectors:
         for batch in run_batches(VectorJob(settings, encoder), sources, execution):
             unreadable |= {order[index]: reason for index, reason in batch.errors.items()}
             if batch.arrays:
-                rows, found = batch.readable, batch.arrays["has_contours"]
-                marks[rows], usable[rows] = batch.arrays["marks"], found
+                rows, found = batch.readable.repeat(batch.arrays["counts"]), batch.arrays["has_contours"]
+                marks[batch.readable], leaves[batch.readable] = batch.arrays["marks"], batch.arrays["leaves"]
+                np.add.at(samples, rows, found)
                 vectors.append(batch.arrays["vectors"][found])
                 for table, total in sums.items():
                     means = batch.arrays[f"means_{table}"]
                     np.add.at(total, classes[rows], np.column_stack([means, means.any(axis=1)]))
 
-        kept = np.flatnonzero(usable)
+        kept = np.flatnonzero(samples)
         sources, labels = [sources[index] for index in kept], _taken(labels, kept.tolist())
         _require_two(labels.species, f" with contours; {min(unreadable.values(), default='the others are blank')}")
         plants, twins = list(labels.plants or []), _twins(marks[kept])
-        # Copies of a picture stay in one fold, as the pictures of a plant do.
+        # Copies of a picture stay in one fold, as the pictures of a plant and the leaves of a picture do.
         groups = codes(plants)
         for same in twins:
             groups[same] = groups[same[0]]
+        picture = np.arange(len(kept)).repeat(samples[kept])
         with within_cores(execution):
-            tree = fit_tree(backend, vectors, labels, encoder.sizes, settings, groups)
-            specimens = choose_specimens(sources, labels, vectors, tree)
+            tree = fit_tree(
+                backend, vectors, _taken(labels, picture.tolist()), encoder.sizes, settings, groups[picture]
+            )
+            specimens = choose_specimens(sources, labels, vectors, np.searchsorted(picture, range(len(kept))), tree)
 
     present, counts = np.unique(classes[kept], return_counts=True)
     named = {plant_mark(label, plant) for label, plant in zip(labels.species, plants, strict=True) if plant is not None}
@@ -142,6 +149,6 @@ def train(
         picture_marks=np.unique(marks[kept]),
         plant_marks=np.array(sorted(named), np.uint64),
     )
-    blank = sorted({order[index] for index in np.flatnonzero(~usable)} - set(unreadable))
+    blank = sorted({order[index] for index in np.flatnonzero(samples == 0)} - set(unreadable))
     identical = tuple(tuple(order[index] for index in kept[same]) for same in twins)
-    return Training(model, dict(sorted(unreadable.items())), tuple(blank), identical)
+    return Training(model, dict(sorted(unreadable.items())), tuple(blank), identical, LeafCount.of(leaves[kept]))

@@ -18,18 +18,20 @@ from gpucontour.model import Specimens
 SPECIMENS_EACH, SPECIMENS_IN_ALL = 30, 6000
 
 
-def choose_specimens(sources: Sequence[PictureSource], labels: Labels, vectors: Rows, tree: Tree) -> Specimens:
-    """A species' specimens are taken from each of its plants in turn."""
+def choose_specimens(
+    sources: Sequence[PictureSource], labels: Labels, vectors: Rows, largest: np.ndarray, tree: Tree
+) -> Specimens:
+    """A species' specimens are taken from each of its plants in turn. ``largest`` is each picture's row of vectors."""
     classes = np.searchsorted(np.array(tree.classes, object), np.array(labels.species, object))
     each = max(min(SPECIMENS_EACH, SPECIMENS_IN_ALL // len(tree.classes)), 1)
     plants = codes(labels.plants or [])
     chosen = np.flatnonzero(turn_in_group(classes, turn_in_group(plants, plants)) < each)
-    projected = np.concatenate([tree.project(np, vectors[part]) for part in np.array_split(chosen, 8)])
+    projected = np.concatenate([tree.project(np, vectors[part]) for part in np.array_split(largest[chosen], 8)])
     routes = {BACKGROUND: labels.backgrounds, ORGAN: labels.organs}
     given: dict[str, Sequence[str | None]] = {
         level: [own[at] for at in chosen.tolist()] for level, own in routes.items() if own
     }
-    node = tree.decide(projected, given).node
+    node = tree.likeliest_nodes(projected, given)
     paths = relative_paths(sources, labels.species, chosen.tolist())
     return Specimens(paths, classes[chosen].astype(np.int32), projected.astype(np.float16), node.astype(np.int32))
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
 import numpy as np
@@ -34,15 +33,11 @@ class VectorStore:
 
 
 @contextmanager
-def vector_store(count: int, width: int, workspace: Path | None) -> Iterator[VectorStore]:
-    """Room for ``count`` rows. Its file is opened at once, since another run may finish and remove ``workspace``."""
-    if count * width * np.float32().nbytes <= BYTES_IN_MEMORY:
-        yield VectorStore(BytesIO(), width)
-        return
+def vector_store(width: int, workspace: Path | None) -> Iterator[VectorStore]:
+    """Room for any number of rows, since it is not known beforehand how many leaves the pictures hold."""
     try:
-        if workspace:
-            Path(workspace).mkdir(exist_ok=True)
-        with TemporaryFile(dir=workspace) as file:
+        # Another run may finish and remove ``workspace``, but not the folder that holds it.
+        with SpooledTemporaryFile(BYTES_IN_MEMORY, dir=str(Path(workspace).parent) if workspace else None) as file:
             yield VectorStore(file, width)
     except OSError as error:
         raise OutputError(f"cannot keep the image vectors in a temporary file: {error.strerror or error}") from error

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from gpucontour.backends.protocol import Plane
+from gpucontour.backends.protocol import Plane, RegionSum
 
 
 def at(plane, y, x):
@@ -37,12 +37,22 @@ def _finished(colours, dither, gaussian):
     return np.dstack([colours, smooth, each_pixel(shape, lambda y, x: abs(sobel(smooth, y, x)))])
 
 
-def levels_of(picture, box, colours, sheet, shapes, dither, gaussian):
+def levels_of(picture, box, gains, cleared, colours, sheet, shapes, flare, dither, gaussian):
     """(height, width, planes) for each level of one picture."""
+
+    def gain(y, x):
+        cells = gains.shape[-1]
+        places = (
+            (box[axis] + (own + 0.5) * box[axis + 2]) * cells / picture.shape[axis] for axis, own in enumerate((y, x))
+        )
+        taps = itertools.product(*(_triangle(place - 0.5, 1, 0) for place in places))
+        return sum(down * across * at(gains.transpose(1, 2, 0), row, column) for (row, down), (column, across) in taps)
 
     def resized(y, x):
         taps = itertools.product(_triangle(box[0], box[2], y), _triangle(box[1], box[3], x))
-        values = colours @ [*sum(down * across * at(picture, row, column) for (row, down), (column, across) in taps), 1]
+        rgb = sum(down * across * at(picture, row, column) for (row, down), (column, across) in taps)
+        values = colours @ [*((rgb + flare) * gain(y, x) - flare if gains.size else rgb), 1]
+        values[3] *= not (cleared.size and cleared[y * shapes[0][1] + x])
         values[:3] += np.clip(sheet[3] + sheet[4] * values[3], 0, 1) * (sheet[:3] - values[:3])
         return values
 
@@ -53,6 +63,25 @@ def levels_of(picture, box, colours, sheet, shapes, dither, gaussian):
     for shape in shapes:
         levels.append(_finished(each_pixel(shape, halved if levels else resized), dither, gaussian))
     return levels
+
+
+def regions(masks, values):
+    """By flooding from each pixel that has no number yet."""
+    label, sums = np.zeros(masks.shape, int), [np.zeros(len(RegionSum) + len(values), int)]
+    for seed in zip(*np.nonzero(masks), strict=True):
+        if label[seed]:
+            continue
+        waiting, label[seed] = [seed], len(sums)
+        sums.append(0)
+        while waiting:
+            picture, y, x = pixel = waiting.pop()
+            sums[-1] += np.array([1, picture, x, y, x * x, x * y, y * y, *(int(plane[pixel]) for plane in values)])
+            for row, column in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
+                inside = 0 <= row < masks.shape[1] and 0 <= column < masks.shape[2]
+                if inside and masks[picture, row, column] and not label[picture, row, column]:
+                    label[picture, row, column] = label[seed]
+                    waiting.append((picture, row, column))
+    return label, np.array(sums)
 
 
 def tile_of(pyramid, index, plane):

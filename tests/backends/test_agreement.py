@@ -8,20 +8,21 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from skimage.feature import canny
 
+from gpucontour import measure_leaves
 from gpucontour.backends.protocol import Plane
 from gpucontour.batches.records import Execution
 from gpucontour.classify.fitting import Labels
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import SPECIES, draw_leaf
-from gpucontour.descriptors.canvas import make_canvas
-from gpucontour.descriptors.steps import describe_batch
 from gpucontour.errors import UnreadablePictureError
-from gpucontour.prediction import predict
+from gpucontour.prediction import predict, stream_leaf_predictions
 from gpucontour.settings import PRESETS
 from gpucontour.training import train
 from tests.backends.loops import tile_of
 from tests.backends.test_primitives import moved
 from tests.gpu_host import DEVICE_NAME
+from tests.shapes import described_on
+from tests.specimens.drawn_sheets import sheet
 
 presets = pytest.mark.parametrize("preset", PRESETS)
 CPU, GPU = Execution("cpu", jobs=1), Execution("gpu", jobs=1)
@@ -54,9 +55,7 @@ def cpu_model(preset):
 
 
 def vectors_of(backend, model, pictures):
-    described = describe_batch(
-        backend, [read_picture(one) for one in pictures], model.settings, model.encoder.parameters
-    )
+    described = described_on(backend, pictures, model.settings, model.encoder.parameters)
     return model.encoder.encode(backend.xp, described.tables), described
 
 
@@ -126,6 +125,16 @@ def test_launches_and_waits_do_not_grow_with_the_batch(emulated, counts, preset)
     assert tallies[0]["canny"] == 1 and tallies[0]["syncs"] <= 20
 
 
+def test_a_sheet_of_several_leaves_is_measured_and_named_alike(gpu):
+    pixels = sheet(np.random.default_rng(0), ["oval", "lobed", "strap"], ["ruler", "writing", "edge line"], fall=0.3)[0]
+    expected, found = (measure_leaves(pixels, objects="all", backend=name) for name in ("cpu", "gpu"))
+    assert_array_equal(found["role"], expected["role"])
+    assert_allclose(found["area_px2"], expected["area_px2"], rtol=1e-3)
+    expected, found = (next(stream_leaf_predictions(cpu_model("fast"), [pixels], own)) for own in (CPU, GPU))
+    assert found.leaf.tolist() == [0, 1, 2]
+    assert_allclose(found.probabilities, expected.probabilities, atol=0.02)
+
+
 def test_device_pictures_are_not_copied(emulated, counts):
     pictures = [emulated.xp.asarray(pixels) for pixels in odd_pictures()]
     counts.clear()
@@ -155,12 +164,11 @@ def test_pca_is_cumls_where_it_is_installed_and_else_scikit_learns(emulated, cou
 def test_a_batch_too_large_to_count_is_a_memory_error(emulated, monkeypatch):
     monkeypatch.setattr("gpucontour.backends.gpu.launcher.MOST_ITEMS", 5000)
     with pytest.raises(MemoryError):
-        make_canvas(emulated, [read_picture(odd_pictures()[-1])], small("fast"))
+        described_on(emulated, odd_pictures()[-1:], small("fast"), {})
 
 
 def test_canny_is_scikit_images(backend):
-    pictures = [read_picture(pixels) for pixels in odd_pictures()[3:]]
-    pyramid = make_canvas(backend, pictures, small("paper")).pyramid
+    pyramid = described_on(backend, odd_pictures()[3:], small("paper"), {}).canvas.pyramid
     chains = moved(backend.edges(pyramid, backend.xp.full(len(pyramid.tiles), 8, np.float32), 0.3), backend.to_host)
     pyramid, differing = moved(pyramid, backend.to_host), 0
     for tile in range(len(pyramid.tiles)):

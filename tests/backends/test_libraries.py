@@ -74,6 +74,15 @@ print(codec.Decoder.__init__.__doc__, codec.Decoder.decode.__doc__, codec.CodeSt
     assert "__cuda_array_interface__" in result.stdout and "None in returned list" in result.stdout
 
 
+def test_cupys_label(libraries):
+    from cupyx.scipy.ndimage import _measurements, label
+
+    assert parameters(label)[:2] == parameters(libraries.label)
+    assert "numpy.array(structure, dtype=bool)" in inspect.getsource(label)
+    # Each region's root is its first pixel, and the sorted roots give the numbers.
+    assert "cupy.sort(labels)" in inspect.getsource(_measurements._label)
+
+
 def test_what_is_assumed_of_cupy(libraries):
     import cupy
     import cupyx

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter, sobel
 
 from gpucontour.backends.protocol import Backend, Chains, Contours, Plane, Pyramid, Resampling
-from gpucontour.descriptors.pyramid import GAUSSIAN
 from gpucontour.descriptors.space import HALF_WINDOWS, PROBES
+from gpucontour.specimens.pyramid import GAUSSIAN
 from tests.backends import loops
 
 seeds = pytest.mark.parametrize("seed", range(3))
@@ -82,9 +82,14 @@ def resizing(seed):
     shapes = np.array([*rng.integers(5, 14, (3, 2)), (1, 6), (3, 1)])
     shapes = -(-shapes[:, None] >> np.arange(3)[:, None])
     dither = rng.random((4, 4), float32)
-    rows = zip([pictures[index] for index in sources], boxes.astype(float), colours, sheets, shapes, strict=True)
-    expected = [level.reshape(-1, len(Plane)) for row in rows for level in loops.levels_of(*row, dither, GAUSSIAN)]
-    arguments = Resampling(sources, boxes, colours, sheets), tiles_for(shapes.reshape(-1, 2)), dither, GAUSSIAN
+    tiles = tiles_for(shapes.reshape(-1, 2))
+    # The first seed has neither gains nor cleared pixels.
+    gains = rng.uniform(0.5, 1.5, (5, 3, 3 * seed, 3 * seed)).astype(float32)
+    cleared = rng.random(int(tiles[:, 1] @ tiles[:, 2]) * bool(seed)) < 0.3
+    own = [pictures[index] for index in sources], boxes.astype(float), gains, [cleared[at:] for at in tiles[::3, 0]]
+    rows = zip(*own, colours, sheets, shapes, strict=True)
+    expected = [level.reshape(-1, len(Plane)) for row in rows for level in loops.levels_of(*row, 9, dither, GAUSSIAN)]
+    arguments = Resampling(sources, boxes, colours, sheets, gains, 9.0, cleared), tiles, dither, GAUSSIAN
     return pictures, arguments, np.concatenate(expected).T
 
 
@@ -96,6 +101,18 @@ def test_pyramid(backend, seed):
     found = backend.pyramid(backend.upload(pictures), *arguments)
     assert found.levels == 3
     assert_allclose(backend.to_host(found.planes), expected, atol=3e-3)
+    without_gradients = backend.pyramid(backend.upload(pictures), *arguments[:-1], GAUSSIAN[:0])
+    assert_allclose(backend.to_host(without_gradients.planes), expected[: Plane.SMOOTH], atol=3e-3)
+
+
+@seeds
+def test_regions(backend, seed):
+    rng = np.random.default_rng(seed)
+    masks = rng.random((4, 13, 9 + seed)) < np.array([0.55, 1, 0, 0.7])[:, None, None]
+    values = rng.normal(0, 300, (seed, *masks.shape)).astype(float32)
+    found = backend.regions(backend.xp.asarray(masks), backend.xp.asarray(values))
+    for own, expected in zip((found.label, found.sums), loops.regions(masks, values), strict=True):
+        assert_array_equal(backend.to_host(own), expected)
 
 
 @cache

@@ -49,8 +49,11 @@ def test_the_gpu_backend_traces_the_same_contour():
 
 
 def test_contours_are_numbered_from_the_longest():
-    discs = painted((400, 300), lambda pen: [pen.circle((x, 150), r, "black") for x, r in ((90, 50), (270, 90))])
-    assert trace_stages(discs, contour=1, execution=CPU).contour.real.mean() == pytest.approx(270, abs=2)
-    assert trace_stages(discs, contour=2, execution=CPU).contour.real.mean() == pytest.approx(90, abs=2)
+    discs = painted(
+        (400, 300),
+        lambda pen: [pen.circle((x, 150), r, own) for x, r, own in ((200, 120, "green"), (150, 40, "white"))],
+    )
+    assert trace_stages(discs, contour=1, execution=CPU).contour.real.mean() == pytest.approx(200, abs=2)
+    assert trace_stages(discs, contour=2, execution=CPU).contour.real.mean() == pytest.approx(150, abs=2)
     with pytest.raises(SettingsError, match="from 1 to 2"):
         trace_stages(discs, contour=3, execution=CPU)

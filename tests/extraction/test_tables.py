@@ -85,7 +85,8 @@ def test_no_picture_is_lost_and_csv_equals_parquet(table, manifest, tmp_path):
     assert list(text) == list(frame)
     assert ("FALSE" in (tmp_path / "t.csv").read_text(encoding="utf-8")) == (table == "outlines")
     assert all(name.isidentifier() and name[0].isalpha() for name in frame)
-    np.testing.assert_allclose(text.iloc[1:-1, 4:].to_numpy(float), frame.iloc[1:-1, 4:].to_numpy(float), rtol=1e-6)
+    numbers = (own.iloc[1:-1, 4:].drop(columns="role", errors="ignore").to_numpy(float) for own in (text, frame))
+    np.testing.assert_allclose(*numbers, rtol=1e-6)
     about = json.loads(parquet.read_metadata(tmp_path / "t.parquet").metadata[b"gpucontour"])
     assert (about["format"], about["table"]) == (1, table)
 
@@ -163,12 +164,13 @@ def test_an_interrupted_run_keeps_the_old_table_and_goes_on_later(manifest, tmp_
     output = tmp_path / "out" / "t.csv"
     output.write_text("old")
     done, stop_at = [], [280]
+    measure = TableJob.__call__
 
     def counting(job, backend, pictures):
         if sum(done) >= stop_at[0]:
             raise KeyboardInterrupt
         done.append(len(pictures))
-        return {"counts": np.zeros(len(pictures), int), "rows": np.empty((0, len(job.names)), np.float32)}
+        return measure(job, backend, pictures)
 
     monkeypatch.setattr(TableJob, "__call__", counting)
     with pytest.raises(KeyboardInterrupt):

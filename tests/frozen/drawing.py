@@ -5,6 +5,8 @@ import numpy as np
 from PIL import Image
 
 from gpucontour.data.synthetic import draw_leaf
+from tests.shapes import painted
+from tests.specimens.drawn_sheets import DISTRACTORS, lit, written
 
 # Alike, so that probabilities fall between 0 and 1.
 SPECIES = ("narrow-toothed", "oval-smooth", "oval-toothed")
@@ -61,3 +63,35 @@ def questions():
         "cluttered-small.png": scene("oval-toothed", "leaf", 1008).resize((160, 144)),
         "blank.png": Image.new("L", (64, 64), 255),
     }
+
+
+# By file name: how many leaves, what else lies there, and how much darker the farthest corner is.
+SHEETS = {
+    "ruler.jpg": (1, ("ruler", "edge line"), 0.0),
+    "label.jpg": (1, ("label", "coin"), 0.0),
+    "three-leaves.jpg": (3, ("ruler", "label", "writing"), 0.0),
+    "uneven.jpg": (2, ("dots", "edge line"), 0.35),
+}
+PAPER = (240, 238, 230)
+
+
+def crowded(name):
+    """One of `SHEETS`, and each of its leaves alone on the same paper, from left to right."""
+    count, others, fall = SHEETS[name]
+    cut_outs = [cut_out(SPECIES[at], 2000 + at, SIZE) for at in range(count)]
+    layers = [
+        layer
+        for at, own in enumerate(others)
+        if own in DISTRACTORS
+        for layer in DISTRACTORS[own](100 + 170 * at + 410j)
+    ]
+    pixels = painted((500, max(count * SIZE, 400)), *layers, ground=PAPER)
+    if "writing" in others:
+        written(pixels, 700 + 410j)
+    if "edge line" in others:
+        pixels[:, :3] = pixels[-2:] = 50
+    picture, alone = Image.fromarray(pixels), [Image.new("RGB", (SIZE, SIZE), PAPER) for _ in cut_outs]
+    for at, leaf in enumerate(cut_outs):
+        picture.paste(leaf, (at * SIZE + 4, 4), leaf)
+        alone[at].paste(leaf, (0, 0), leaf)
+    return Image.fromarray(lit(np.asarray(picture), 0.4 + 0.3j, fall)), alone

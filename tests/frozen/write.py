@@ -8,13 +8,18 @@ import json
 from contextlib import chdir
 from pathlib import Path
 
+import numpy as np
+
 from gpucontour import Execution, extract, load_model
+from gpucontour.backends.switch import get_backend
 from gpucontour.classify.fitting import Labels
+from gpucontour.descriptors.records import Table
 from gpucontour.model_file import FORMAT, save_model
 from gpucontour.prediction import predict
 from gpucontour.settings import PRESETS
 from gpucontour.training import train
-from tests.frozen.drawing import KINDS, SPECIES, questions, specimen
+from tests.frozen.drawing import KINDS, SHEETS, SPECIES, crowded, questions, specimen
+from tests.shapes import described_on
 
 EXECUTION = Execution("cpu", 1)
 # Soft routing, a single classifier, and hard routing.
@@ -24,6 +29,8 @@ PICTURES_EACH = 8
 CLEAR_LEAD = 0.15
 TABLES = ("vectors", "segments", "pairs", "outlines")
 MEASURED = ("pictures/sheet.jpg", "pictures/blank.png")
+# The pictures whose descriptors are stored, and about how many of each table.
+DESCRIBED, DESCRIPTORS_EACH = ("sheet.jpg", "silhouette.png", "cluttered-flower.jpg"), 48
 
 
 def answers(model_file, pictures):
@@ -40,6 +47,29 @@ def answers(model_file, pictures):
         }
         for row, picture in enumerate(pictures)
     }
+
+
+def from_descriptors(model, stored):
+    """`stored` holds for each table the weights and then the model's parameters, as (pictures, slots) arrays."""
+    tables = {
+        table: Table(
+            dict(zip(names, stored[table][1:].astype(np.float32), strict=True)), stored[table][0].astype(np.float32)
+        )
+        for table, names in model.encoder.parameters.items()
+    }
+    projected = model.tree.project(np, model.encoder.encode(np, tables))
+    coordinates = np.hstack([model.tree.coordinates(projected, at) for at in range(len(model.tree.nodes))])
+    return {"probabilities": model.tree.decide(projected).probabilities, "coordinates": coordinates}
+
+
+def _descriptors(model, pictures):
+    tables = described_on(get_backend("cpu"), pictures, model.settings, model.encoder.parameters).tables
+    stored = {}
+    for table, names in model.encoder.parameters.items():
+        weight, values = tables[table].weight, tables[table].values
+        rows = np.stack([weight / weight.max(), *(values[name] for name in names)])
+        stored[table] = rows[..., :: weight.shape[1] // DESCRIPTORS_EACH].astype(np.float16)
+    return stored | from_descriptors(model, stored)
 
 
 def _rounded(values):
@@ -63,13 +93,20 @@ def write(folder):
     pictures = {folder / "pictures" / name: picture for name, picture in questions().items()}
     for path, picture in pictures.items():
         picture.save(path)
-    expected = {}
+    (folder / "sheets").mkdir(exist_ok=True)
+    for name in SHEETS:
+        crowded(name)[0].save(folder / "sheets" / name, quality=90)
+    expected, descriptors = {}, {}
     for preset in PRESETS:
-        save_model(_trained(preset), folder / f"{preset}.model")
+        save_model(model := _trained(preset), folder / f"{preset}.model")
+        own = _descriptors(model, [folder / "pictures" / name for name in DESCRIBED])
+        descriptors |= {f"{preset}/{name}": array for name, array in own.items()}
         given = answers(folder / f"{preset}.model", list(pictures))
         expected[preset] = {name: answer for name, answer in given.items() if _is_clear(answer)}
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n", encoding="utf-8")
+    np.savez_compressed(folder / "descriptors.npz", **descriptors)
     with chdir(folder):  # so that the tables hold relative paths
+        extract("sheets", "things.parquet", table="outlines", objects="all", execution=EXECUTION)
         for table in TABLES:
             suffix = ".csv" if table == "vectors" else ".parquet"  # Parquet spends most on each column.
             extract(MEASURED, table + suffix, table=table, dpi=None if table == "vectors" else 100, execution=EXECUTION)

@@ -1,4 +1,4 @@
-// What the kernels use of CUDA, for g++. They have no shared memory, barriers or atomics, so threads can run in turn.
+// What the kernels use of CUDA, for g++. They have no shared memory or barriers, so threads can run in turn.
 #include <math.h>
 
 #include <cstddef>
@@ -14,6 +14,7 @@ static thread_local Index threadIdx, blockIdx, blockDim, gridDim;
 
 inline int min(int a, int b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
+inline void atomicAdd(unsigned long long* sum, unsigned long long value) { *sum += value; }
 
 // `values` points at each argument, as for cuLaunchKernel.
 template <typename... Parameters, std::size_t... At>

@@ -7,6 +7,7 @@ from types import ModuleType, SimpleNamespace
 import cupy as real
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from tests.gpu_host import DEVICE_NAME, arrays
 from tests.gpu_host.arrays import counts, ndarray
@@ -22,6 +23,15 @@ def canny(image, sigma, low_threshold, high_threshold, *, mode):
     assert image.host.dtype == np.float32
     counts["canny"] += 1
     return ndarray(feature.canny(image.host, sigma, low_threshold, high_threshold, mode=mode))
+
+
+def label(input, structure):
+    """CuPy's numbers regions by their first pixels, as SciPy's does, and waits for their count."""
+    assert type(structure) is np.ndarray
+    counts["launches"] += 6
+    counts["syncs"] += 1
+    labels, count = ndimage.label(input.host, structure)
+    return ndarray(labels), count
 
 
 class PCA:
@@ -104,7 +114,8 @@ def modules():
     made = [
         _module("cupy", __getattr__=arrays.attribute, __file__=__file__, **vars(own)),
         _module("cupyx", empty_pinned=lambda shape, dtype: np.empty(shape, dtype)),
-        *(_module(name) for name in ("cucim", "cucim.skimage", "cuml")),
+        *(_module(name) for name in ("cucim", "cucim.skimage", "cuml", "cupyx.scipy")),
+        _module("cupyx.scipy.ndimage", label=label),
         _module("cucim.skimage.feature", canny=canny),
         _module("cuml.decomposition", PCA=PCA),
         _module("nvidia", nvimgcodec=codec),

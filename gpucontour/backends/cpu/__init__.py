@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.cpu import chains, compiler, contours, lookups, pyramid
-from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling
+from gpucontour.backends.cpu import chains, compiler, contours, lookups, pyramid, regions
+from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Regions, Resampling
 
 
 def _xy(position: np.ndarray) -> np.ndarray:
@@ -35,6 +35,7 @@ class CpuBackend:
 
     name = "cpu"
     xp: Any = np
+    pixels_at_once = 1 << 20  # More fall out of the processor's cache.
 
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)
@@ -49,7 +50,7 @@ class CpuBackend:
     def pyramid(
         self, uploaded: Any, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
     ) -> Pyramid:
-        planes = np.empty((len(Plane), int(tiles[:, 1] @ tiles[:, 2])), float32)
+        planes = np.empty((len(Plane) if len(gaussian) else Plane.SMOOTH, int(tiles[:, 1] @ tiles[:, 2])), float32)
         result = Pyramid(planes, tiles, len(tiles) // len(resampling.sources))
         for index in range(len(tiles)):
             at, level = divmod(index, result.levels)
@@ -57,7 +58,10 @@ class CpuBackend:
                 pyramid.halve(planes, tiles[index - 1], tiles[index], dither)
             else:
                 box, colours, sheet = resampling.boxes[at], resampling.colours[at], resampling.sheets[at]
-                pyramid.resample(uploaded[resampling.sources[at]], box, colours, sheet, dither, tiles[index], planes)
+                source, light = uploaded[resampling.sources[at]], (resampling.gains[at], float32(resampling.flare))
+                pyramid.resample(source, box, *light, colours, resampling.cleared, sheet, dither, tiles[index], planes)
+            if not len(gaussian):
+                continue
             luma, smooth, gradient = (
                 _tile(result, plane, index) for plane in (Plane.LUMA, Plane.SMOOTH, Plane.GRADIENT)
             )
@@ -72,6 +76,10 @@ class CpuBackend:
         point = Contours(place, size, index, np.arange(2, dtype=int32), np.zeros(1, bool), index)
         self.amplitudes(point, index + 1, index[None])
         self.partners(place[None], size[None], index[None], 1, 0)
+
+    def regions(self, masks: Array, values: Array) -> Regions:
+        label = np.zeros(masks.shape, int32)
+        return Regions(label, regions.label_and_sum(np.ascontiguousarray(masks), np.ascontiguousarray(values), label))
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
         room = int((pyramid.tiles[:, 1] * pyramid.tiles[:, 2]).max())

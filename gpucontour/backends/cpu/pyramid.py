@@ -35,10 +35,39 @@ def _add_dither(row: np.ndarray, pattern: np.ndarray) -> None:
 
 
 @compiled
+def _on_grid(start: float, step: float, count: int, size: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each target pixel, the grid's node before it, and its share of the way to the next."""
+    nodes, shares = np.empty(count, uint32), np.empty(count, float32)
+    for target in range(count):
+        place = (start + (float32(target) + float32(0.5)) * step) * (float32(cells) / float32(size)) - float32(0.5)
+        place = min(max(place, float32(0)), float32(cells - 1))
+        nodes[target] = min(int(place), cells - 2)
+        shares[target] = place - float32(nodes[target])
+    return nodes, shares
+
+
+@compiled
+def _gains_by_column(gains: np.ndarray, start: float, step: float, width: int, size: int) -> np.ndarray:
+    """(3, the grid's rows, width)."""
+    cells = gains.shape[1]
+    nodes, shares = _on_grid(start, step, width, size, cells)
+    wide = np.empty((3, cells, width), float32)
+    for colour in range(3):
+        for row in range(cells):
+            line, out = gains[colour, row], wide[colour, row]
+            for x in range(width):
+                out[x] = line[nodes[x]] + shares[x] * (line[nodes[x] + uint32(1)] - line[nodes[x]])
+    return wide
+
+
+@compiled
 def resample(
     source: np.ndarray,
     box: np.ndarray,
+    gains: np.ndarray,
+    flare: float,
     colours: np.ndarray,
+    cleared: np.ndarray,
     sheet: np.ndarray,
     dither: np.ndarray,
     tile: np.ndarray,
@@ -53,9 +82,21 @@ def resample(
     used = blended[left:right]
     reds, greens, blues = np.empty(width, float32), np.empty(width, float32), np.empty(width, float32)
     share = np.empty(width, float32)
+    cells = gains.shape[1]
+    wide = _gains_by_column(gains, box[1], box[3], width if cells else 0, source.shape[1] // 3)
+    nodes, downs = _on_grid(box[0], box[2], height if cells else 0, source.shape[0], cells)
     for y in range(height):
         used[:] = 0
-        for tap in range(rows.shape[1]):
+        # Four rows in a pass, added in their order, save three quarters of the loads and stores.
+        fours = rows.shape[1] // 4 * 4
+        for tap in range(0, fours, 4):
+            a, b = source[rows[y, tap], left:right], source[rows[y, tap + 1], left:right]
+            c, d = source[rows[y, tap + 2], left:right], source[rows[y, tap + 3], left:right]
+            of_a, of_b, of_c, of_d = row_weights[y, tap : tap + 4]
+            for x in range(used.size):
+                total = (used[x] + of_a * float32(a[x])) + of_b * float32(b[x])
+                used[x] = (total + of_c * float32(c[x])) + of_d * float32(d[x])
+        for tap in range(fours, rows.shape[1]):
             weight, line = row_weights[y, tap], source[rows[y, tap], left:right]
             if weight > 0:
                 for x in range(used.size):
@@ -68,6 +109,11 @@ def resample(
                 green += weight * blended[at + uint32(1)]
                 blue += weight * blended[at + uint32(2)]
             reds[x], greens[x], blues[x] = red, green, blue
+        for colour, values in enumerate((reds, greens, blues)):
+            if cells:
+                upper, lower, down = wide[colour, nodes[y]], wide[colour, nodes[y] + 1], downs[y]
+                for x in range(width):
+                    values[x] = (values[x] + flare) * (upper[x] + down * (lower[x] - upper[x])) - flare
         start = first + y * width
         for plane in range(3, -1, -1):
             out = planes[plane, start : start + width]
@@ -75,7 +121,9 @@ def resample(
             for x in range(width):
                 out[x] = of_red * reds[x] + of_green * greens[x] + of_blue * blues[x] + constant
             if plane == 3:
-                offset, slope = sheet[3], sheet[4]
+                offset, slope, clear = sheet[3], sheet[4], cleared[start : start + width]
+                for x in range(clear.size):
+                    out[x] = float32(0) if clear[x] else out[x]
                 for x in range(width):
                     share[x] = min(max(offset + slope * out[x], float32(0)), float32(1))
             else:

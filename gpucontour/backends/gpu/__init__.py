@@ -8,9 +8,9 @@ import cupy
 import numpy as np
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.gpu import chains, contours, pyramid
+from gpucontour.backends.gpu import chains, contours, pyramid, regions
 from gpucontour.backends.gpu.launcher import launch
-from gpucontour.backends.protocol import Array, Chains, Contours, Pyramid, Resampling
+from gpucontour.backends.protocol import Array, Chains, Contours, Pyramid, Regions, Resampling
 from gpucontour.errors import BackendError
 
 # Upper estimates of the device memory that describing and encoding take; see ``bytes_needed``.
@@ -27,6 +27,7 @@ class GpuBackend:
 
     name = "gpu"
     xp = cupy
+    pixels_at_once = 1 << 26
 
     def self_test(self) -> None:
         """Compile and run a tiny kernel, and touch cuBLAS and cuSOLVER, which CuPy loads only when they are used."""
@@ -66,6 +67,9 @@ class GpuBackend:
         self, uploaded: Any, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
     ) -> Pyramid:
         return pyramid.build(uploaded, resampling, tiles, dither, gaussian)
+
+    def regions(self, masks: Array, values: Array) -> Regions:
+        return regions.label_and_sum(masks, values.astype(float32, copy=False))
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
         return chains.edges(pyramid, thresholds.astype(float32, copy=False), min_alignment)

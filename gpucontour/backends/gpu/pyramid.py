@@ -53,16 +53,21 @@ def build(
     sources = uploaded.table[resampling.sources]
     strips = tiles[::levels, 1] * sources[:, 2]
     room = countable(int(strips.sum()))
-    planes, blended = cupy.empty((len(Plane), pixels), np.float32), cupy.empty((3, room), np.float32)
+    planes = cupy.empty((len(Plane) if len(gaussian) else int(Plane.SMOOTH), pixels), np.float32)
+    blended = cupy.empty((3, room), np.float32)
 
     table = cupy.asarray(tiles)
     layout = (cupy.asarray(array) for array in (sources, resampling.boxes, strips.cumsum() - strips))
     resizing = (pictures, levels, table, *layout, room, blended)
     filling = (cupy.asarray(dither), len(dither), pixels, planes)
     launch("pyramid.resize_rows", pictures, int(strips.max()), *resizing)
-    launch("pyramid.resize_columns", pictures, area, *resizing, resampling.colours, resampling.sheets, *filling)
+    light = (resampling.gains.shape[-1], resampling.gains, resampling.flare)
+    colouring = (resampling.colours, len(resampling.cleared), resampling.cleared, resampling.sheets)
+    launch("pyramid.resize_columns", pictures, area, *resizing, *light, *colouring, *filling)
     for level in range(1, levels):
         launch("pyramid.halve", pictures, largest_area(tiles[level::levels]), pictures, levels, level, table, *filling)
+    if not len(gaussian):
+        return Pyramid(planes, tiles, levels)
 
     count, taps = len(tiles), cupy.asarray(gaussian)
     luma, smooth, gradient = (planes[int(plane)] for plane in (Plane.LUMA, Plane.SMOOTH, Plane.GRADIENT))

@@ -10,10 +10,10 @@ from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import draw_leaf
-from gpucontour.descriptors import frame
 from gpucontour.descriptors.geometry import on_canvas
 from gpucontour.settings import PRESETS
-from gpucontour.vectors import VectorJob, fit_encoder
+from gpucontour.specimens.pose import Poses
+from gpucontour.vectors import VectorJob, fit_encoder, picture_vectors
 from tests.shapes import GREEN, WHITE, described, ellipse, painted, rectangle, turned
 
 MIDDLE = 250 + 200j
@@ -44,8 +44,8 @@ SCENES = {
 def test_another_machines_rounding_leaves_the_canvas_as_it_is(monkeypatch):
     clutter = np.random.default_rng(0).integers(0, 256, (25, 30, 3), np.uint8).repeat(8, axis=0).repeat(8, axis=1)
     pictures = [clutter, *(scene() for scene in SCENES.values())]
-    before, exact = described(pictures).canvas.pyramid.planes, frame._to_host
-    monkeypatch.setattr(frame, "_to_host", lambda *given: {k: v * (1 + 1e-6) for k, v in exact(*given).items()})
+    before, exact = described(pictures).canvas.pyramid.planes, Poses.of
+    monkeypatch.setattr(Poses, "of", lambda *given: exact(*(values * (1 + 1e-6) for values in given)))
     assert np.array_equal(described(pictures).canvas.pyramid.planes, before)
 
 
@@ -102,7 +102,8 @@ def job_and_alone(request):
     chosen = PRESETS[request.param]
     job = VectorJob(chosen, fit_encoder(chosen, LEAVES, Execution("cpu", 1)))
     alone = [job(get_backend("cpu"), [picture]) for picture in POOL]
-    return job, {name: np.concatenate([arrays[name] for arrays in alone]) for name in ("vectors", "has_contours")}
+    vectors, described = map(np.concatenate, zip(*map(picture_vectors, alone), strict=True))
+    return job, {"vectors": vectors, "has_contours": described}
 
 
 @pytest.mark.filterwarnings("error")
@@ -120,6 +121,6 @@ def test_poor_pictures_give_finite_vectors_and_blank_ones_no_contours(job_and_al
 def test_a_vector_does_not_depend_on_its_batch(job_and_alone, batch, place):
     job, alone = job_and_alone
     batch.insert(place, len(POOL) - 1 - place % len(LEAVES))
-    together = job(get_backend("cpu"), [POOL[index] for index in batch])
-    np.testing.assert_array_equal(together["has_contours"], alone["has_contours"][batch])
-    np.testing.assert_allclose(together["vectors"], alone["vectors"][batch], atol=1e-4)
+    vectors, described = picture_vectors(job(get_backend("cpu"), [POOL[index] for index in batch]))
+    np.testing.assert_array_equal(described, alone["has_contours"][batch])
+    np.testing.assert_allclose(vectors, alone["vectors"][batch], atol=1e-4)

@@ -1,0 +1,122 @@
+"""A copy of a picture with what was measured drawn on it, and what was set aside."""
+
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from itertools import chain
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from gpucontour.data.pictures import Picture
+from gpucontour.outputs import FIGURE_MARK
+from gpucontour.specimens.findings import Finding
+from gpucontour.specimens.outlines import Outline
+from gpucontour.specimens.records import Role
+
+# The long side of a check picture lies within these bounds. It is drawn this many times larger, which smooths lines.
+SMALLEST, LARGEST, OVERSAMPLING = 900, 2000, 2
+# Okabe and Ito's colours. None is green, and each has a rim, so that it shows on any leaf and ground.
+LEAF, TOUCHING, HOLE = "#d55e00", "#f0e442", "#56b4e9"
+SET_ASIDE = {
+    Role.FRAME: ("frame", "#0072b2"),
+    Role.SCALE: ("scale", "#cc79a7"),
+    Role.LABEL: ("label or writing", "#7a5195"),
+    Role.SPECK: ("speck", "#999999"),
+    Role.OTHER: ("other", "#e69f00"),
+}
+# How many set-aside things of each role, the largest, are named on the picture itself.
+MOST_NAMED = {Role.FRAME: 2, Role.SCALE: 12, Role.LABEL: 2, Role.OTHER: 4}
+
+
+class _Drawing:
+    """Places are complex, in full-size pixels."""
+
+    def __init__(self, picture: Picture) -> None:
+        pixels = picture.host_pixels()
+        long_side = max(pixels.shape[:2])
+        self.side = OVERSAMPLING * min(max(long_side, SMALLEST), LARGEST)
+        self.zoom = self.side / (long_side * picture.reduction)
+        size = [max(round(own * self.side / long_side), 1) for own in pixels.shape[1::-1]]
+        self.image = Image.fromarray(pixels).resize((size[0], size[1]), Image.Resampling.BICUBIC, reducing_gap=2)
+        self.draw, self.line = ImageDraw.Draw(self.image), round(self.side / 520)
+        self.taken: list[tuple[float, float, float, float]] = []
+
+    def rings(self, rings: Iterable[np.ndarray], colour: str, *, rim: bool = True) -> None:
+        paths = [(np.append(ring, ring[:1]) * self.zoom - (0.5 + 0.5j)).view(float).tolist() for ring in rings]
+        for shade, width in [("white", self.line + 2), (colour, self.line)] if rim else [(colour, self.line * 2 // 3)]:
+            for path in paths:
+                self.draw.line(path, shade, width)
+
+    def tag(self, place: complex, text: str, colour: str, size: float, *, always: bool = False) -> None:
+        """Text on a white plate within the picture; unless ``always``, only where it hides no other."""
+        font = ImageFont.load_default(size)
+        half_width, half_height = font.getlength(text) / 2 + 0.3 * size, 0.65 * size
+        x = min(max(place.real * self.zoom, half_width), self.image.width - half_width)
+        y = min(max(place.imag * self.zoom, half_height), self.image.height - half_height)
+        box = (x - half_width, y - half_height, x + half_width, y + half_height)
+        if always or not any(a < box[2] and b < box[3] and c > box[0] and d > box[1] for a, b, c, d in self.taken):
+            self.taken.append(box)
+            self.draw.rounded_rectangle(box, 0.3 * size, "white", colour, max(self.line // 2, 2))
+            self.draw.text((x, y), text, "black", font, "mm")
+
+    def jpeg(self, legend: dict[str, str]) -> bytes:
+        """With the legend in as many lines as it needs under the picture."""
+        size = self.side / 70
+        font, width = ImageFont.load_default(size), max(self.image.width, round(16 * size))
+        places, x, y = [], size, self.image.height + 1.2 * size
+        for text in legend:
+            if x > size and x + 2 * size + font.getlength(text) > width:
+                x, y = size, y + 1.6 * size
+            places.append((x, y))
+            x += 3.4 * size + font.getlength(text)
+        page = Image.new("RGB", (width, round(y + 1.2 * size)), "white")
+        page.paste(self.image)
+        draw = ImageDraw.Draw(page)
+        for (x, y), (text, colour) in zip(places, legend.items(), strict=True):
+            draw.line((x, y, x + 1.5 * size, y), colour, 2 * self.line)
+            draw.text((x + 2 * size, y), text, "black", font, "lm")
+        page.reduce(OVERSAMPLING).save(file := BytesIO(), "JPEG", quality=92, subsampling=0, comment=FIGURE_MARK)
+        return file.getvalue()
+
+
+def draw_check(picture: Picture, finding: Finding | None, outlines: Sequence[Outline]) -> bytes:
+    """A JPEG file. ``outlines`` are numbered in their order, as in the table."""
+    drawing = _Drawing(picture)
+    if finding is None:
+        return drawing.jpeg({"no plain ground was found": "white"})
+    pieces, reduction, measured = finding.pieces, finding.picture.reduction, {own.thing for own in outlines}
+    aside = [thing for thing in finding.things.tolist() if thing not in measured]
+    for role, (_, colour) in SET_ASIDE.items():
+        own = (pieces.role == role) & np.isin(pieces.owner, aside)
+        drawing.rings((ring * reduction for ring in pieces.ring[own]), colour, rim=False)
+    colours = [SET_ASIDE[own.role][1] if own.role else TOUCHING if own.touching else LEAF for own in outlines]
+    for outline, colour in zip(outlines, colours, strict=True):
+        drawing.rings(outline.holes, HOLE, rim=False)
+        drawing.rings(outline.rings, colour)
+
+    for number, (outline, colour) in enumerate(zip(outlines, colours, strict=True)):
+        if outline.role != Role.SPECK:
+            size = float(np.clip(0.15 * outline.length_px * drawing.zoom, drawing.side / 110, drawing.side / 40))
+            # The number of a narrow leaf stands above it, where it hides nothing.
+            narrow = outline.width_px * drawing.zoom < 2 * size and abs(outline.angle - 90) < 30
+            y = outline.top * picture.stretch - 0.9 * size / drawing.zoom if narrow else outline.y * picture.stretch
+            drawing.tag(complex(outline.x, y), str(number), colour, size, always=True)
+    named = [[thing for thing in aside if pieces.role[thing] == role][:most] for role, most in MOST_NAMED.items()]
+    for thing in chain(*named):
+        name, colour = SET_ASIDE[pieces.role[thing]]
+        ring, size = pieces.ring[thing] * reduction, drawing.side / 90
+        top = ring[np.abs(ring - complex(ring.real.mean(), ring.imag.min())).argmin()]
+        drawing.tag(top - 0.9j * size / drawing.zoom, name.split()[0], colour, size)
+
+    leaves = [own for own in outlines if own.role == Role.LEAF]
+    touching, holes = sum(own.touching for own in leaves), sum(len(own.holes) for own in leaves)
+    legend = {f"leaves: {len(leaves)}": LEAF}
+    legend |= {
+        f"{name}: {count}": colour
+        for name, count, colour in (("of which touching", touching, TOUCHING), ("holes", holes, HOLE))
+        if count
+    }
+    legend |= {
+        f"{name}: {count}": colour for role, (name, colour) in SET_ASIDE.items() if (count := finding.count(role))
+    }
+    return drawing.jpeg(legend)

@@ -1,0 +1,208 @@
+"""Specimens brought to one size: cropped round the plant and scaled by its radius, or whole and scaled by area."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucontour.backends.protocol import Array, Backend, Pyramid
+from gpucontour.data.pictures import Picture
+from gpucontour.settings import Settings
+from gpucontour.specimens.finder import Survey
+from gpucontour.specimens.findings import Finding
+from gpucontour.specimens.ground import CELLS
+from gpucontour.specimens.masks import foreign_pixels
+from gpucontour.specimens.pose import Poses, leaf_poses
+from gpucontour.specimens.pyramid import build_pyramid
+from gpucontour.specimens.records import Role
+from gpucontour.specimens.scene import scene_poses
+from gpucontour.specimens.shapes import DIRECTIONS, reach_of
+
+# A sheet's own colour, with its shadows and specks, fades to white between these values of FIGURE.
+FADE_FROM, FADE_TO = 0.45, 0.15
+# A plant with more luma than this is set against black.
+LIGHT_PLANT = 180
+# A canvas's long side is at most this many times the size that the settings name.
+LONGEST = 1.6
+# A scene is cropped this many radii from the plant's centre. The radius is at least this share of the scene's size.
+SCENE_REACH, LEAST_RADIUS = 1.6, 0.1
+# The room round a leaf, as a share of its box's long side.
+MARGIN = 0.05
+# A picture is decoded again if a leaf's canvas would have more than this many pixels for one of it.
+MOST_ENLARGED = 1.5
+# In place of a thing: the picture is described as a scene.
+SCENE = -1
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """What gets one answer: a thing in a surveyed picture, or else ``SCENE``."""
+
+    picture: int
+    thing: int
+    evened: bool = True  # the light on its ground is divided out
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Where the plant lies on each canvas: (specimens, 1) arrays, in pixels of level 0."""
+
+    centre: Array
+    axis: Array  # unit vector along the main axis
+    radius: Array  # root mean square distance from the centre
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """A batch of specimens, framed and brought to one size. Canvas pixels are those of level 0."""
+
+    backend: Backend
+    pyramid: Pyramid
+    pose: Pose
+    slimness: Array  # (specimens, 1): the figure's spread across its main axis over that along it
+    skew: Array  # (specimens, 1): positive where the figure's longer tail points along ``pose.axis``
+    on_sheet: Array  # (specimens, 1) bool
+    hull: Array  # (specimens, sides, 3) float32: the plant lies where each row times (x, y, 1) is at most 0
+    picture: np.ndarray  # (specimens,): the index of its picture in the survey
+    origin: np.ndarray  # (specimens,) complex: the canvas's top left corner in the full-size picture
+    scale: np.ndarray  # (specimens,) float: full-size pixels per canvas pixel
+
+    def __len__(self) -> int:
+        return len(self.scale)
+
+
+def specimens_of(survey: Survey, *, each_leaf: bool) -> list[Specimen]:
+    """Each leaf, the largest first, or only that one. A picture without leaves is one specimen too."""
+    specimens = []
+    for at, finding in enumerate(survey.findings):
+        things = (
+            np.zeros(0) if finding is None else (finding.leaves if len(finding.leaves) else _likeliest_plant(finding))
+        )
+        specimens += [Specimen(at, int(thing)) for thing in things[: None if each_leaf else 1]] or [Specimen(at, SCENE)]
+    return specimens
+
+
+def _likeliest_plant(finding: Finding) -> np.ndarray:
+    """A flower, a fruit or a cut piece of bark is named too, although it is no leaf."""
+    return finding.things[~np.isin(finding.pieces.role[finding.things], (Role.FRAME, Role.SPECK))][:1]
+
+
+def make_canvases(survey: Survey, specimens: Sequence[Specimen], settings: Settings) -> Iterator[Canvas]:
+    """The specimens in order, as many together as the backend takes well."""
+    together = max(survey.backend.pixels_at_once // max(settings.plant_size, settings.scene_size) ** 2, 16)
+    larger: dict[int, Picture] = {}
+    for start in range(0, len(specimens), together):
+        yield _make_canvas(survey, specimens[start : start + together], settings, larger)
+
+
+def _make_canvas(
+    survey: Survey, specimens: Sequence[Specimen], settings: Settings, larger: dict[int, Picture]
+) -> Canvas:
+    """``larger`` keeps the pictures that were decoded again, for their other leaves."""
+    backend, count = survey.backend, len(specimens)
+    findings = [None if own.thing == SCENE else survey.findings[own.picture] for own in specimens]
+    pictures = [
+        found.picture if found else survey.pictures[own.picture] for own, found in zip(specimens, findings, strict=True)
+    ]
+    extent = np.array([picture.extent for picture in pictures])
+    poses = _poses(survey, specimens, findings, extent)
+    leaves = {at: (found, specimens[at].thing) for at, found in enumerate(findings) if found and settings.crop}
+    on_sheet, whole = np.isin(np.arange(count), [*leaves]), np.sqrt(extent.real * extent.imag)
+
+    radius = np.where(on_sheet, poses.radius, np.maximum(poses.radius, LEAST_RADIUS * whole))
+    around = SCENE_REACH * radius * (1 + 1j) if settings.crop else extent
+    low, high, hull = poses.centre - around, poses.centre + around, np.zeros((count, len(DIRECTIONS), 3))
+    gains = np.ones((count, 3, CELLS, CELLS), np.float32)
+    for at, (finding, thing) in leaves.items():
+        low[at], high[at], hull[at] = _room(finding, thing, poses.axis[at])
+        gains[at] = finding.ground.gains[0] if specimens[at].evened else 1
+    corner = _clipped(low, extent)
+    box = _clipped(high, extent) - corner
+    # The radius, unlike the box, stays the same when a leaf is turned.
+    span = np.maximum(3 * radius if settings.crop else whole, np.maximum(box.real, box.imag) / LONGEST)
+    step = _coarsely(span / np.where(on_sheet, settings.plant_size, settings.scene_size))
+    shapes = np.maximum(np.column_stack([box.imag, box.real]) // step[:, None], 1).astype(np.int64)
+
+    cleared: list[np.ndarray | None] = [None] * count
+    sharp = list(pictures)
+    for at, (finding, thing) in leaves.items():
+        cleared[at] = foreign_pixels(finding, thing, corner[at], step[at], tuple(shapes[at].tolist()))
+        if step[at] * MOST_ENLARGED < 1:
+            best = larger.get(specimens[at].picture, pictures[at])
+            sharp[at] = larger[specimens[at].picture] = best.with_long_side(
+                max(pictures[at].pixels.shape) / (step[at] * MOST_ENLARGED)
+            )
+    reduction = np.array([picture.reduction for picture in pictures])
+    zoom = reduction / [picture.reduction for picture in sharp]
+    sheets = np.zeros((count, 5))
+    sheets[:, 0] = 255 * (poses.plant[:, 0] < LIGHT_PLANT)
+    sheets[on_sheet, 3:] = np.array([FADE_FROM, -1]) / (FADE_FROM - FADE_TO)
+    pyramid = build_pyramid(
+        backend,
+        *survey.upload(sharp),
+        corner * zoom,
+        step * zoom * (1 + 1j),
+        shapes,
+        levels=settings.levels,
+        figure=_coarsely(poses.figure),
+        sheets=sheets,
+        gains=gains if leaves else None,
+        cleared=cleared,
+    )
+
+    def column(values: np.ndarray, dtype: type) -> Array:
+        return backend.xp.asarray(values.astype(dtype)[:, None])
+
+    hull[..., 2] += hull[..., 0] * corner.real[:, None] + hull[..., 1] * corner.imag[:, None]
+    hull[..., 2] /= step[:, None]
+    centre = column((poses.centre - corner) / step, np.complex64)
+    return Canvas(
+        backend=backend,
+        pyramid=pyramid,
+        pose=Pose(centre, column(poses.axis, np.complex64), column(radius / step, np.float32)),
+        slimness=column(poses.slimness, np.float32),
+        skew=column(poses.skew, np.float32),
+        on_sheet=column(on_sheet, bool),
+        hull=backend.xp.asarray(hull.astype(np.float32)),
+        picture=np.array([own.picture for own in specimens]),
+        origin=corner * reduction,
+        scale=step * reduction,
+    )
+
+
+def _poses(
+    survey: Survey, specimens: Sequence[Specimen], findings: Sequence[Finding | None], extent: np.ndarray
+) -> Poses:
+    leaves = [(finding, own.thing) for own, finding in zip(specimens, findings, strict=True) if finding]
+    is_scene = np.array([finding is None for finding in findings])
+    parts = [leaf_poses(leaves)] if leaves else []
+    if is_scene.any():
+        scenes = survey.thumbnails_of([own.picture for own in specimens if own.thing == SCENE])
+        parts.append(scene_poses(survey.backend, scenes, extent[is_scene]))
+    return Poses.joined(parts)[np.argsort(np.argsort(is_scene, kind="stable"))]
+
+
+def _room(finding: Finding, thing: int, axis: complex) -> tuple[complex, complex, np.ndarray]:
+    """The corners of a box round a thing, and the sides of its hull, both with a margin."""
+    low, high = finding.box_of(thing)
+    margin = max(MARGIN * max((high - low).real, (high - low).imag), 2 * finding.pixel)
+    sides = axis * DIRECTIONS
+    reach = reach_of(np.concatenate([*finding.pieces.ring[finding.pieces_of(thing)]]), sides) + margin
+    return low - margin * (1 + 1j), high + margin * (1 + 1j), np.column_stack([sides.real, sides.imag, -reach])
+
+
+def _clipped(place: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    """The nearest corners of pixels within pictures of the sizes ``extent``."""
+    # Places often fall on half a pixel, where rounding noise would decide; they hardly ever fall on this fraction.
+    x, y = (np.floor(part + 0.4142) for part in (place.real, place.imag))
+    return np.clip(x, 0, extent.real) + 1j * np.clip(y, 0, extent.imag)
+
+
+def _coarsely(values: np.ndarray) -> np.ndarray:
+    """Rounded to eight significant bits.
+
+    Processors and backends round sums differently. Whatever steers the resizing is made this coarse, so that nearly
+    every picture still gets the very same pixels everywhere, and with them the same contours.
+    """
+    fraction, exponent = np.frexp(values)
+    return np.ldexp(np.rint(fraction * 256) / 256, exponent)

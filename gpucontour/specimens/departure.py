@@ -1,0 +1,43 @@
+"""How a pixel departs from its ground, in percent of the ground's light, and when that makes it part of a thing."""
+
+from typing import Any
+
+import numpy as np
+
+from gpucontour.backends.protocol import Array
+from gpucontour.specimens.pyramid import FLARE
+
+# A dark ground counts as having this much light.
+LEAST_LIGHT = 64.0
+# A shadow may take on this much colour for each percent that it darkens.
+SHADOW_TINT = 0.1
+# Colour counts this many times as much as darkening.
+COLOUR_WEIGHT = 2.0
+# Pale tissue has at least this much colour beyond a shadow's.
+LEAST_COLOUR = 3.0
+
+
+def light_of(xp: Any, luma: Array) -> Array:
+    """What differences from a ground of this luma are shares of."""
+    return xp.maximum(luma + FLARE, LEAST_LIGHT)
+
+
+def departure_axes(ground: np.ndarray) -> np.ndarray:
+    """(pictures, 3, 4): (luma, red, yellow, 1) to darkening, and the red and yellow that shade would not give."""
+    luma, chroma = ground[:, 0], ground[:, 1:]
+    tint = chroma / (luma[:, None] + FLARE)
+    axes = np.zeros((len(ground), 3, 4))
+    axes[:, 0, 0], axes[:, 0, 3] = -1, luma
+    axes[:, 1:, 0], axes[:, 1:, 1:3], axes[:, 1:, 3] = -tint, np.eye(2), -FLARE * tint
+    return axes * (100 / light_of(np, luma))[:, None, None]
+
+
+def colours_of(departures: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """The opponent colours of (rows, n, 3) departures."""
+    return (departures - axes[:, None, :, 3]) @ np.linalg.inv(axes[..., :3]).swapaxes(1, 2)
+
+
+def contrast_and_colour(xp: Any, darkening: Array, red: Array, yellow: Array) -> tuple[Array, Array]:
+    """The change in light, and how much greener, yellower or browner a pixel is than a shadow could be."""
+    contrast = xp.abs(darkening)
+    return contrast, xp.maximum(yellow + 0.5 * xp.abs(red), -red) - SHADOW_TINT * contrast

@@ -1,0 +1,197 @@
+"""Pictures to what lies in them: a first look at all, and finer ones only where a picture is not plain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpucontour.backends.protocol import Array, Backend
+from gpucontour.data.pictures import Picture
+from gpucontour.errors import UnreadablePictureError
+from gpucontour.specimens.appearance import appearance_of, is_heap
+from gpucontour.specimens.findings import Finding, Pieces
+from gpucontour.specimens.ground import Grounds, find_grounds
+from gpucontour.specimens.pieces import join_pieces
+from gpucontour.specimens.pyramid import build_pyramid, stacked_planes
+from gpucontour.specimens.records import Role
+from gpucontour.specimens.roles import Things, judge_roles
+from gpucontour.specimens.shapes import hull_corners, measure_rings
+from gpucontour.specimens.sheets import holder_colour, holds_the_leaves, is_scene, may_be_crowded, may_be_sheets
+from gpucontour.specimens.things import sample_things, trace_things, view_things
+from gpucontour.specimens.touching import Contact, split_rings
+
+# The sides of the thumbnail on which the ground is found, and of the one for a sheet too crowded for that.
+THUMBNAIL, CROWDED_THUMBNAIL = 80, 640
+# The sides of the first look's view, the second's and the finest's.
+FIRST, SECOND, FINEST = 128, 384, 1024
+# A view has one of these sides, and is no finer than its picture.
+SIDES = (FIRST, 224, SECOND, 512, 704, FINEST)
+# A leaf that is shorter or thinner in a view's pixels gets a finer look.
+SHORTEST_LEAF, THINNEST_LEAF = 36, 2.5
+MOST_LEAVES = 1000
+# The long side of a picture whose finer look costs little beside decoding it.
+LARGE = 700
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A batch of pictures on the backend, and what was found in them."""
+
+    backend: Backend
+    pictures: Sequence[Picture]
+    uploaded: Any
+    thumbnails: Array  # (3, pictures, THUMBNAIL, THUMBNAIL) opponent colours
+    findings: list[Finding | None]  # None for a scene
+
+    def thumbnails_of(self, pictures: Sequence[int]) -> Array:
+        """(pictures, 3, side, side)."""
+        return self.thumbnails.take(self.backend.xp.asarray(np.array(pictures)), axis=1).swapaxes(0, 1)
+
+    def upload(self, pictures: Sequence[Picture]) -> tuple[Any, np.ndarray]:
+        """Where ``Backend.pyramid`` reads these pictures. They go up anew only if one was decoded again."""
+        known, uploaded = {id(picture): at for at, picture in enumerate(self.pictures)}, self.uploaded
+        if not all(id(picture) in known for picture in pictures):
+            distinct = {id(picture): picture.pixels for picture in pictures}
+            known, uploaded = {key: at for at, key in enumerate(distinct)}, self.backend.upload([*distinct.values()])
+        return uploaded, np.array([known[id(picture)] for picture in pictures])
+
+
+def find_specimens(backend: Backend, pictures: Sequence[Picture]) -> Survey:
+    """The ground of each picture, the things on it, and which of them are leaves.
+
+    Raises ``UnreadablePictureError`` if a picture holds more than ``MOST_LEAVES``.
+    """
+    uploaded = backend.upload([picture.pixels for picture in pictures])
+    colours = _thumbnails(backend, uploaded, np.arange(len(pictures)), pictures, THUMBNAIL)
+    survey = Survey(backend, pictures, uploaded, colours, [None] * len(pictures))
+    found = _first_look(survey)
+    # Between many leaves, the ground shows only in a larger thumbnail.
+    crowded = np.flatnonzero(
+        may_be_crowded(
+            backend,
+            pictures,
+            colours,
+            np.isin(range(len(pictures)), [at for at, own in found.items() if len(own.leaves)]),
+        )
+    )
+    found |= _crowded_look(survey, crowded)
+    for side in (SECOND, FINEST):
+        unclear = {at: own for at, own in found.items() if _needs_a_finer_look(own, side)}
+        finer = {at: own.picture.with_long_side(0.85 * _side_for(own.picture, side)) for at, own in unclear.items()}
+        found |= _look(survey, finer, [own.ground for own in unclear.values()], side)
+    for at, finding in found.items():
+        if len(finding.leaves) > MOST_LEAVES:
+            raise UnreadablePictureError(f"it holds more than {MOST_LEAVES:,} leaves; cut it into parts")
+        survey.findings[at] = finding
+    return survey
+
+
+def _thumbnails(backend: Backend, uploaded: Any, sources: np.ndarray, pictures: Sequence[Picture], side: int) -> Array:
+    extent, shapes = np.array([picture.extent for picture in pictures]), np.full((len(pictures), 2), side)
+    return stacked_planes(
+        build_pyramid(backend, uploaded, sources, 0 * extent, extent / side, shapes, gradients=False)
+    )[:3]
+
+
+def _first_look(survey: Survey) -> dict[int, Finding]:
+    """By index, the pictures that show a sheet."""
+    backend, pictures = survey.backend, survey.pictures
+    grounds = find_grounds(backend, survey.thumbnails)
+    told = np.array([picture.on_sheet for picture in pictures])
+    rows = np.flatnonzero(may_be_sheets(grounds) | told).tolist()
+    found = _look(survey, {at: pictures[at] for at in rows}, [grounds[at : at + 1] for at in rows], FIRST)
+
+    # What was taken for the ground may be the table under a sheet or a dish.
+    holders = {at: colour for at, own in found.items() if (colour := holder_colour(own)) is not None}
+    held: dict[int, Finding] = {}
+    if holders:
+        inner = find_grounds(backend, survey.thumbnails_of([*holders]).swapaxes(0, 1), np.array([*holders.values()]))
+        each = [inner[row : row + 1] for row in range(len(inner))]
+        within = _look(survey, {at: pictures[at] for at in holders}, each, FIRST)
+        held = {at: own for at, own in within.items() if holds_the_leaves(own, found[at])}
+    return {at: own for at, own in found.items() if told[at] or not is_scene(own)} | held
+
+
+def _crowded_look(survey: Survey, rows: np.ndarray) -> dict[int, Finding]:
+    found: dict[int, Finding] = {}
+    for at in rows.tolist():
+        picture = survey.pictures[at].with_long_side(0.85 * FINEST)
+        colours = _thumbnails(survey.backend, *survey.upload([picture]), [picture], CROWDED_THUMBNAIL)
+        ground = find_grounds(survey.backend, colours)
+        if may_be_sheets(ground)[0] or picture.on_sheet:
+            own = _look(survey, {at: picture}, [ground], FINEST)[at]
+            found |= {at: own} if own.count(Role.LEAF) >= 10 and not is_scene(own) else {}
+    return found
+
+
+def _side_for(picture: Picture, wanted: int) -> int:
+    long_side = max(picture.full_shape)
+    if wanted == SECOND and long_side <= LARGE:
+        return SIDES[1]
+    return min(next((side for side in SIDES if side >= 0.95 * long_side), wanted), wanted)
+
+
+def _needs_a_finer_look(finding: Finding, side: int) -> bool:
+    pieces, leaves, shape = finding.pieces, finding.leaves, finding.pieces.shape
+    if finding.side >= _side_for(finding.picture, side) or (side == FINEST and finding.side == FIRST):
+        return False
+    if not len(leaves):
+        return True
+    in_leaf, several, large = pieces.role == Role.LEAF, len(leaves) > 1, max(finding.picture.full_shape) > LARGE
+    small = shape.length[leaves].min() < SHORTEST_LEAF * finding.pixel * (1 + several / 2)
+    thin = shape.thickness[leaves].min() < THINNEST_LEAF * finding.pixel
+    # Small green things may be leaves that this view is too coarse to show as such.
+    crumbs = (pieces.looks.green > 0.3) & (shape.area > 0.001 * shape.area[leaves[0]]) & ~in_leaf
+    if small or thin or (crumbs & (pieces.role != Role.FRAME)).any():
+        return True
+    in_pieces = np.count_nonzero(in_leaf & (shape.area > 0.02 * shape.area[pieces.owner])) > len(leaves)
+    unclear = in_pieces or pieces.contact[in_leaf].any()
+    if side == FINEST:
+        return bool(unclear and (large or several))
+    # In the first look at a large picture, even leaves that lie well apart may run together.
+    return bool(unclear or several or (large and shape.solidity[leaves[0]] < 0.85))
+
+
+def _look(survey: Survey, pictures: dict[int, Picture], grounds: Sequence[Grounds], side: int) -> dict[int, Finding]:
+    """Pictures whose views have one side are looked at together, as many as hold a few million pixels."""
+    keys, found = [*pictures], dict[int, Finding]()
+    sides = np.array([_side_for(picture, side) for picture in pictures.values()])
+    for own in np.unique(sides).tolist():
+        rows = np.flatnonzero(sides == own).tolist()
+        together = max(survey.backend.pixels_at_once // own**2, 1)
+        for start in range(0, len(rows), together):
+            part = rows[start : start + together]
+            ground = Grounds.joined([grounds[row] for row in part])
+            judged = _judge(survey, [pictures[keys[row]] for row in part], ground, own)
+            found |= zip((keys[row] for row in part), judged, strict=True)
+    return found
+
+
+def _judge(survey: Survey, pictures: Sequence[Picture], grounds: Grounds, side: int) -> list[Finding]:
+    """Things, then touching leaves, roles, and the pieces that belong together."""
+    backend, extent = survey.backend, np.array([picture.extent for picture in pictures])
+    views = view_things(backend, *survey.upload(pictures), extent, grounds, side)
+    pixel = np.maximum(np.sqrt(views.pixel.real * views.pixel.imag), 1)
+    picture, rings, region = trace_things(backend, views)
+    rings, shapes, source, contact = split_rings(rings, measure_rings(rings), pixel[picture])
+    picture, region = picture[source], region[source]
+
+    samples = sample_things(backend, views, picture, shapes)
+    looks = appearance_of(samples, grounds.colour[picture])
+    things = Things(picture, shapes, looks, region, extent[picture], pixel[picture], grounds.colour[picture, 0])
+    role = judge_roles(things, rings)
+    owner, covered = join_pieces(things, rings, role, source)
+    contact[is_heap(shapes, looks)] = Contact.LIKELY
+    # Leaflets that were taken for touching leaves have been joined again.
+    leaflets = shapes.area < 0.6 * np.bincount(owner, shapes.area)[owner]
+    contact = np.where(covered, Contact.LIKELY, np.minimum(contact, np.where(leaflets, Contact.POSSIBLE, contact)))
+
+    starts = np.searchsorted(picture, np.arange(len(pictures) + 1))
+    held = np.fromiter(rings, object, len(rings))
+    pieces = Pieces(held, shapes, samples, looks, role[owner], owner - starts[picture], contact)
+    sheets = views.in_picture(np.arange(len(pictures))[:, None], hull_corners(views.sheet))
+    return [
+        Finding(own, grounds[row : row + 1], sheets[row], side, pixel[row], pieces[starts[row] : starts[row + 1]])
+        for row, own in enumerate(pictures)
+    ]

@@ -1,0 +1,158 @@
+"""Which things are leaves, judged by shape, colour and edge, and by what else lies on the sheet."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucontour.specimens.appearance import Appearance
+from gpucontour.specimens.records import Role
+from gpucontour.specimens.shapes import Shapes, contains, main_axis, near_pairs
+
+# A thing has a colour if this share of it has.
+MOSTLY = 0.45
+# Shares of the largest leaf's area: a smaller thing is a speck, or one unless it is a green blade.
+LEAST_LEAF, LEAST_ODD_LEAF = 0.004, 0.04
+# Beside leaves that have a plant's colour, one without it must have this share of the largest one's area.
+LEAST_COLOURLESS = 0.12
+# A frame has this share of its outline on the edge of the sheet; a green thing, which may be a cut leaf, the second.
+FRAME_CONTACT, GREEN_FRAME_CONTACT = 0.25, 0.42
+
+
+def is_disc(shapes: Shapes, pixel: np.ndarray) -> np.ndarray:
+    """A small one is judged as closely as its pixels allow."""
+    return shapes.wobble < 0.016 + 0.3 * pixel / np.sqrt(shapes.area)
+
+
+@dataclass(frozen=True)
+class Things:
+    """The rings of some pictures, with what their roles are judged by. Each array has a row for each ring."""
+
+    picture: np.ndarray
+    shape: Shapes
+    looks: Appearance
+    region: np.ndarray  # what hangs together faintly has one number
+    extent: np.ndarray  # of its picture
+    pixel: np.ndarray  # of its view
+    ground_luma: np.ndarray
+
+    @property
+    def plant(self) -> np.ndarray:
+        return self.looks.plant > MOSTLY
+
+    @property
+    def green(self) -> np.ndarray:
+        return self.looks.green > MOSTLY
+
+    @property
+    def size(self) -> np.ndarray:
+        """Of its picture."""
+        return np.sqrt(self.extent.real * self.extent.imag)
+
+    def most(self, values: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """For each thing, the largest value in its picture, or 0."""
+        best = np.zeros(self.picture.max(initial=0) + 1)
+        np.maximum.at(best, self.picture[among], values[among])
+        return best[self.picture]
+
+
+def judge_roles(things: Things, rings: list[np.ndarray]) -> np.ndarray:
+    """Each thing's ``Role``: first by itself, and then beside the others on its sheet."""
+    shape, looks, pixel, green = things.shape, things.looks, things.pixel, things.green
+    hollow = (looks.filled < 0.25) & (shape.thickness > 6 * pixel) & (shape.solidity > 0.9) & ~green
+    speck = ((shape.area < 6 * pixel**2) & (shape.length < 6 * pixel)) | (shape.length < 0.006 * things.size)
+    shadow = (looks.sharpness < 0.45) & (looks.strength < 40) & ~green
+    glare = (looks.darkening < 0) & (things.ground_luma > 120) & (looks.plant < 0.9)
+    frame = _is_frame(things, hollow)
+    by_itself = [frame, _is_writing(things, ~frame), speck, hollow, _is_scale(things), shadow | glare]
+    role = np.select(by_itself, [Role.FRAME, Role.LABEL, Role.SPECK, Role.LABEL, Role.SCALE, Role.OTHER])
+    return _with_contents(things, rings, _beside_each_other(things, role))
+
+
+def _is_frame(things: Things, hollow: np.ndarray) -> np.ndarray:
+    """It hugs the sheet's edge, runs straight along the picture's, or is drawn round most of it."""
+    shape, contact, extent, size = things.shape, things.looks.contact, things.extent, things.size
+    tape = (shape.length < 0.15 * size) & (shape.squareness > 0.8)
+    hugging = contact > np.where(things.green & ~tape, GREEN_FRAME_CONTACT, FRAME_CONTACT)
+    # A leaf that is cropped tightly has much of its outline on the edge too, but lies in the middle.
+    central = (np.abs(shape.centre - extent / 2) < 0.2 * size) & (shape.solidity > 0.6) & (shape.fill < 0.93) & ~hollow
+    box = shape.high - shape.low
+    from_top_or_bottom = np.minimum(shape.high.imag, extent.imag - shape.low.imag) / extent.imag
+    from_a_side = np.minimum(shape.high.real, extent.real - shape.low.real) / extent.real
+    near_the_edge = np.where(box.real > box.imag, from_top_or_bottom, from_a_side) < 0.2
+    upright = np.abs(np.square(main_axis(shape.moments)).imag) < 0.1
+    long = shape.length > np.maximum(6 * shape.width, 0.25 * size)
+    # A ruler is thicker than a line, and lies clear of the edge.
+    ruler = shape.is_rectangle & (shape.thickness > 0.025 * size) & (contact < 0.1)
+    line = upright & near_the_edge & long & ~things.green & ~ruler
+    return (hugging & ~central) | line | (hollow & (shape.area > 0.3 * size**2))
+
+
+def _is_scale(things: Things) -> np.ndarray:
+    """A rectangle or a disc. But a green strap is a cut blade, a green disc a round leaf, and a thin rod a needle."""
+    shape, pixel, green = things.shape, things.pixel, things.green
+    needle = (shape.aspect > 25) & (shape.thickness < 4 * pixel) & (things.looks.contact == 0)
+    square = shape.is_rectangle & (shape.thickness > 2 * pixel) & ~(green & (shape.aspect > 4)) & ~needle
+    disc = is_disc(shape, pixel) & (shape.thickness > 1.5 * pixel) & (shape.length > 0.012 * things.size)
+    return square | (disc & ~green)
+
+
+def _is_stroke(things: Things) -> np.ndarray:
+    """A bent line, or one that closes round the ground."""
+    shape = things.shape
+    bent = (shape.solidity < 0.82) & (shape.thickness < 0.24 * shape.length)
+    return ~things.plant & (shape.length < 0.2 * things.size) & (bent | (things.looks.filled < 0.4))
+
+
+def _is_writing(things: Things, among: np.ndarray) -> np.ndarray:
+    """Small things of no plant's colour that stand close together, some of them strokes."""
+    shape, writing = things.shape, np.zeros(len(among), bool)
+    letters = np.flatnonzero(among & ~things.plant & (shape.length < 0.2 * things.size))
+    room = (0.45 * shape.length[letters] + things.pixel[letters]) * (1 + 1j)
+    first, second = near_pairs(things.picture[letters], shape.low[letters] - room, shape.high[letters] + room)
+    one, other = letters[np.append(first, second)], letters[np.append(second, first)]
+    alike = (shape.length[other] > 0.4 * shape.length[one]) & (shape.thickness[other] > 0.25 * shape.thickness[one])
+    one, other = one[alike], other[alike]
+    # The pieces of one leaf in a grey picture hang together faintly, as letters do not.
+    apart = things.region[one] != things.region[other]
+    writing[_is_stroke(things) & (np.bincount(one[apart], minlength=len(among)) >= 2)] = True
+    for _ in range(3):
+        writing[one[writing[other]]] = True
+    return writing
+
+
+def _beside_each_other(things: Things, role: np.ndarray) -> np.ndarray:
+    """Supposed leaves are judged by the largest that has a plant's colour or, if there is none, by the largest."""
+    shape, looks, plant, most = things.shape, things.looks, things.plant, things.most
+    area, leaf = shape.area, role == Role.LEAF
+    clear = looks.strength > 0.3 * most(looks.strength, leaf)
+    at_the_edge = leaf & ~plant & (looks.contact > 0.08)
+    better = leaf & ~at_the_edge & clear & (plant | (area > 0.05 * most(area, at_the_edge)))
+    astray = at_the_edge & (most(area, better) > 0)
+    leaf &= ~astray
+
+    blade = (shape.solidity > 0.45) & (shape.length < 14 * shape.thickness) & (shape.squareness < 0.86)
+    coloured = most(area, leaf & plant & clear)
+    in_colour = coloured > 0.03 * most(area, leaf)
+    largest = most(area, leaf & clear & (plant | blade | ~in_colour))
+    neat = (looks.green > 0.3) & plant & (shape.solidity > 0.8) & (shape.thickness > 2 * things.pixel)
+    neat &= (looks.sharpness > 0.5) & (looks.strength > 0.2 * most(looks.strength, leaf))
+    stroke = _is_stroke(things) & (shape.thickness < 0.25 * most(shape.thickness, leaf)) & (area < 0.15 * largest)
+    too_small = area < np.where(neat, LEAST_LEAF, LEAST_ODD_LEAF) * largest
+    large_blade = blade & (area > LEAST_COLOURLESS * largest) & (shape.wobble > 0.07)
+    colourless = in_colour & ~plant & ~large_blade
+    faint = looks.strength < 0.4 * most(looks.strength, leaf & (area > 0.3 * largest))
+    faint &= ~neat & ~(large_blade & (np.abs(looks.darkening) > 5) & (looks.sharpness > 0.6))
+    judged = np.select([stroke, too_small, colourless | faint], [Role.LABEL, Role.SPECK, Role.OTHER])
+    return np.select([astray, leaf], [Role.FRAME, judged], role)
+
+
+def _with_contents(things: Things, rings: list[np.ndarray], role: np.ndarray) -> np.ndarray:
+    """What is printed on a label or a ruler goes with it."""
+    shape = things.shape
+    first, second = near_pairs(things.picture, shape.low, shape.high)
+    outer, inner = np.where(shape.area[first] > shape.area[second], (first, second), (second, first))
+    printed = np.isin(role[outer], (Role.LABEL, Role.SCALE)) & ~things.plant[inner] & (role[inner] == Role.LEAF)
+    for holder, held in zip(outer[printed].tolist(), inner[printed].tolist(), strict=True):
+        if contains(rings[holder], shape.centre[[held]])[0]:
+            role[held] = Role.LABEL
+    return role

@@ -1,0 +1,71 @@
+"""How a model from release 0.1.0 is shown a leaf under uneven light.
+
+Such a model learnt those leaves with the light as it fell, and the most uneven pictures as scenes. Species that it
+knows only so would be lost if the light were divided out.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gpucontour.classify.tree import Decisions
+from gpucontour.specimens.canvas import SCENE, Specimen
+from gpucontour.specimens.finder import Survey
+from gpucontour.specimens.pose import TINY
+from gpucontour.specimens.scene import GROUND, from_the_rim
+from gpucontour.specimens.sheets import EVEN
+
+# A ground was learnt as a sheet if its grain and its mean distance from the rim's colour were below the first two, or
+# if it had more luma than LIGHT and was very fine; and if no more than CROWDED of the rim was unlike the rest.
+FINE, FLAT, VERY_FINE, LIGHT, CROWDED = 0.01, 0.07, 0.007, 100, 0.4
+# Where it was not, the leaf is still preferred if its answer is this many times as sure as the scene's.
+SURER = 2.0
+
+
+def as_learnt(
+    survey: Survey, specimens: Sequence[Specimen], decide: Callable[[Sequence[Specimen]], Decisions]
+) -> list[Specimen]:
+    """The specimens, with each lone leaf on an uneven ground framed as the model knows such leaves."""
+    chosen = list(specimens)
+    lone = [
+        at
+        for at, own in enumerate(specimens)
+        if (finding := survey.findings[own.picture])
+        and len(finding.leaves) <= 1
+        and finding.ground.unevenness[0] > EVEN
+    ]
+    if not lone:
+        return chosen
+    doubtful = []
+    for at, as_sheet in zip(lone, _learnt_as_sheets(survey, [specimens[at].picture for at in lone]), strict=True):
+        if as_sheet:
+            chosen[at] = replace(chosen[at], evened=False)
+        else:
+            doubtful.append(at)
+    if doubtful:
+        scenes = [Specimen(specimens[at].picture, SCENE) for at in doubtful]
+        both = decide([*(specimens[at] for at in doubtful), *scenes])
+        (leaf, scene), (strange_leaf, strange_scene) = (
+            both.probabilities.max(axis=1).reshape(2, -1),
+            both.unfamiliar.reshape(2, -1),
+        )
+        as_scene = (leaf < SURER * scene) & (strange_leaf | ~strange_scene)
+        for row in np.flatnonzero(as_scene).tolist():
+            chosen[doubtful[row]] = scenes[row]
+    return chosen
+
+
+def _learnt_as_sheets(survey: Survey, pictures: Sequence[int]) -> np.ndarray:
+    xp = survey.backend.xp
+    rim_colour, distance, bare = from_the_rim(xp, survey.thumbnails_of(pictures))
+    around = (distance[:, :-2, 1:-1] + distance[:, 2:, 1:-1]) + (distance[:, 1:-1, :-2] + distance[:, 1:-1, 2:])
+    inner, weight = distance[:, 1:-1, 1:-1], bare[:, 1:-1, 1:-1]
+    grain, mean = (
+        (own * weight).sum(axis=(1, 2)) / (weight.sum(axis=(1, 2)) + TINY)
+        for own in (xp.abs(inner - around / 4), inner)
+    )
+    rim = 4 * distance.shape[1] - 4
+    crowded = (distance > GROUND).sum(axis=(1, 2)) - (inner > GROUND).sum(axis=(1, 2)) > CROWDED * rim
+    smooth = ((grain < FINE) & (mean < FLAT)) | ((grain < VERY_FINE) & (rim_colour[:, 0, 0] > LIGHT))
+    return survey.backend.to_host(smooth & ~crowded)

@@ -1,0 +1,126 @@
+"""Stored models and tables mean what they meant at their release. If this fails, mend the code and keep the files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from pyarrow import parquet
+
+from gpucontour import extract, load_model
+from gpucontour.model_file import FORMAT, save_model
+from gpucontour.prediction import predict, stream_leaf_predictions
+from tests.frozen.drawing import SHEETS, crowded
+from tests.frozen.write import EXECUTION, MEASURED, answers, from_descriptors
+
+FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
+formats = pytest.mark.parametrize("stored", FOLDERS, ids=lambda folder: folder.name)
+presets = pytest.mark.parametrize("preset", ["default", "fast", "paper"])
+# From the same pictures, for every one and for the median one, as docs/formats.md states.
+LARGEST_CHANGE, TYPICAL_CHANGE = 0.1, 0.02
+
+
+def stored_answers(stored, preset):
+    return json.loads((stored / "expected.json").read_text(encoding="utf-8"))[preset]
+
+
+@formats
+@presets
+def test_the_same_descriptors_give_the_same_probabilities(stored, preset, tmp_path):
+    save_model(load_model(stored / f"{preset}.model"), tmp_path / "copy.model")
+    with np.load(stored / "descriptors.npz") as arrays:
+        for file in (stored / f"{preset}.model", tmp_path / "copy.model"):
+            model = load_model(file)
+            found = from_descriptors(model, {table: arrays[f"{preset}/{table}"] for table in model.encoder.parameters})
+            assert_allclose(found["probabilities"], arrays[f"{preset}/probabilities"], atol=1e-4)
+            assert_allclose(found["coordinates"], arrays[f"{preset}/coordinates"], atol=1e-3)
+
+
+@formats
+@presets
+def test_the_same_pictures_give_the_same_labels(stored, preset):
+    expected = stored_answers(stored, preset)
+    found = answers(stored / f"{preset}.model", [stored / "pictures" / name for name in expected])
+    for key in ("label", "route"):
+        assert {name: now[key] for name, now in found.items()} == {name: then[key] for name, then in expected.items()}
+    # One picture may lie at the very limit of what is familiar.
+    assert sum(found[name]["status"] != then["status"] for name, then in expected.items()) <= 1
+    ranked = {name: then["probabilities"] for name, then in expected.items() if then["label"]}
+    assert len(ranked) >= 5 and any(max(then.values()) < 0.95 for then in ranked.values())
+    gaps = [
+        max(abs(found[name]["probabilities"][label] - then[label]) for label in then) for name, then in ranked.items()
+    ]
+    assert max(gaps) <= LARGEST_CHANGE and np.median(gaps) <= TYPICAL_CHANGE, gaps
+
+
+@formats
+@pytest.mark.parametrize("preset", ["default", "fast"])
+@pytest.mark.parametrize("name", SHEETS)
+def test_a_leaf_among_rulers_labels_and_other_leaves_is_named_as_it_is_alone(stored, preset, name):
+    model, (picture, alone) = load_model(stored / f"{preset}.model"), crowded(name)
+    (found,) = stream_leaf_predictions(model, [picture], EXECUTION)
+    by_place = found.probabilities[found.box[:, 0].argsort()]
+    assert_allclose(by_place, predict(model, alone, EXECUTION).probabilities, atol=LARGEST_CHANGE)
+
+
+def extracted_again(table, tmp_path, inputs=MEASURED, file=None, **options):
+    """The stored table and today's, with the stored columns."""
+    file = file or f"{table}.parquet"
+    about = json.loads(parquet.read_schema(file).metadata[b"gpucontour"])
+    assert (about["format"], about["table"]) == (1, table)
+    output = tmp_path / "now.parquet"
+    extract(
+        inputs, output, table=table, changes=about.get("settings"), dpi=about["dpi"], execution=EXECUTION, **options
+    )
+    stored = pd.read_parquet(file)
+    found = pd.read_parquet(output, columns=list(stored))
+    assert found.dtypes.to_dict() == stored.dtypes.to_dict()
+    return stored, found
+
+
+@formats
+@pytest.mark.parametrize(("table", "keys"), [("segments", ["middle", "start"]), ("pairs", ["first", "second"])])
+def test_stored_segments_and_pairs_keep_their_columns_and_their_meaning(stored, table, keys, tmp_path, monkeypatch):
+    """Rounding may swap two rows or replace a weak one, so rows are matched by their places."""
+    monkeypatch.chdir(stored)
+    then, now = (frame[frame.status == "ok"] for frame in extracted_again(table, tmp_path))
+    assert len(now) == pytest.approx(len(then), rel=0.02)
+    places = [f"{key}_{axis}" for key in keys for axis in "xy"]
+    apart = np.abs(then[places].to_numpy()[:, None] - now[places].to_numpy()).max(axis=2)
+    numbers = [name for name in then.select_dtypes("number") if not name.endswith(("segment", "pair"))]
+    gaps = np.abs(now[numbers].to_numpy()[apart.argmin(axis=1)] - then[numbers].to_numpy())
+    assert (gaps <= 0.02 * then[numbers].std().to_numpy() + 1e-3).all(axis=1).mean() > 0.9
+
+
+def assert_measured_alike(then, now):
+    assert now.select_dtypes(exclude="float32").equals(then.select_dtypes(exclude="float32"))
+    # A disc's length has no direction.
+    for name in then.select_dtypes("float32").columns.drop("angle"):
+        assert_allclose(now[name], then[name], rtol=0.01, atol=1, err_msg=name)
+
+
+@formats
+def test_stored_outlines_keep_their_columns_and_their_meaning(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(stored)
+    then, now = extracted_again("outlines", tmp_path)
+    assert_measured_alike(then, now)
+    assert_allclose(now.angle, then.angle, atol=1)
+
+
+@pytest.mark.parametrize("stored", FOLDERS[1:], ids=lambda folder: folder.name)
+def test_stored_sheets_keep_their_leaves_and_the_roles_of_their_things(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(stored)
+    tables = extracted_again("outlines", tmp_path, ["sheets"], "things.parquet", objects="all")
+    # Specks and single letters come and go with rounding.
+    large = (own[own.area_px2 > 500].drop(columns=["leaf", "reading_order"]) for own in tables)
+    assert_measured_alike(*(own.sort_values(["path", "role", "left"], ignore_index=True) for own in large))
+
+
+@formats
+def test_the_stored_vectors_keep_their_columns_and_values(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(stored)
+    extract(MEASURED, tmp_path / "now.csv", model="paper.model", execution=EXECUTION)
+    then, found = (pd.read_csv(path).drop(columns="path") for path in ("vectors.csv", tmp_path / "now.csv"))
+    pd.testing.assert_frame_equal(found, then, atol=0.005)
