@@ -44,6 +44,7 @@ class _Grower:
     settings: Settings
     answers: dict[str, np.ndarray]  # by level, of objects
     plants: np.ndarray
+    pictures: np.ndarray
     named: np.ndarray  # bool: the row's plant is known
 
     def nodes(self, rows: np.ndarray, route: dict[str, str], levels: Sequence[str]) -> Iterator[Node]:
@@ -77,7 +78,7 @@ class _Grower:
         classes, plants = np.array([number[label] for label in self.answers[level][rows]]), self.plants[rows]
         most = max(min(max(SAMPLE_PER_LABEL * len(labels), LEAST_SAMPLE), MOST_SAMPLE), 2 * len(labels))
         chosen = even_sample(2 * classes + is_own, plants, most, rng)
-        split = split_sample(classes[chosen], plants[chosen], rng, is_own[chosen])
+        split = split_sample(classes[chosen], plants[chosen], self.pictures[rows[chosen]], rng, is_own[chosen])
 
         sample = xp.asarray(self.vectors[rows[chosen]])
         shift = xp.asarray(_own_less_borrowed(classes[chosen], is_own[chosen])) @ sample
@@ -155,18 +156,20 @@ def fit_tree(
     block_sizes: Sequence[int],
     settings: Settings,
     groups: np.ndarray | None = None,
+    pictures: np.ndarray | None = None,
 ) -> Tree:
     """A level with one value, or without labels, drops out; a sheet goes straight to its species.
 
-    ``groups`` numbers the rows that must stay in one fold, if that is more than each plant's.
+    ``groups`` numbers the rows that must stay in one fold, if that is more than each plant's. Where those are too
+    few to be held out, the rows of each of ``pictures`` still stay together.
     """
     unknown = [None] * len(labels.species)
     by_level = {BACKGROUND: labels.backgrounds, ORGAN: labels.organs, SPECIES: labels.species}
     answers = {level: np.array(unknown if values is None else values, object) for level, values in by_level.items()}
     plants = unknown if labels.plants is None else labels.plants
     named = np.array([plant is not None for plant in plants])
-    grower = _Grower(
-        backend, vectors, block_sizes, settings, answers, codes(plants) if groups is None else groups, named
-    )
+    groups = codes(plants) if groups is None else groups
+    pictures = np.arange(len(unknown)) if pictures is None else pictures
+    grower = _Grower(backend, vectors, block_sizes, settings, answers, groups, pictures, named)
     nodes = tuple(grower.nodes(np.arange(len(unknown)), {}, list(by_level)))
     return Tree(tuple(sorted(set(labels.species))), nodes, settings.routing == "soft")

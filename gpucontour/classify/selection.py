@@ -71,12 +71,14 @@ class Selection:
     doubt: float = 0.0
 
 
-def split_sample(classes: np.ndarray, plants: np.ndarray, rng: np.random.Generator, judged: np.ndarray) -> Split:
+def split_sample(
+    classes: np.ndarray, plants: np.ndarray, pictures: np.ndarray, rng: np.random.Generator, judged: np.ndarray
+) -> Split:
     """Fold by plant, or by picture where too few classes have a second plant.
 
     Only the ``judged`` rows are scored; the others just train.
     """
-    for groups, keeps_plants in ((plants, True), (np.arange(len(plants)), False)):
+    for groups, keeps_plants in ((plants, True), (pictures, False)):
         fold = plant_folds(classes, groups, FOLDS, rng)
         split = Split(classes, picture_weights(plants), fold, can_be_scored(classes, fold) & judged, keeps_plants)
         if split.usable:

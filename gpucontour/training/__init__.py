@@ -132,7 +132,7 @@ def train(
         picture = np.arange(len(kept)).repeat(samples[kept])
         with within_cores(execution):
             tree = fit_tree(
-                backend, vectors, _taken(labels, picture.tolist()), encoder.sizes, settings, groups[picture]
+                backend, vectors, _taken(labels, picture.tolist()), encoder.sizes, settings, groups[picture], picture
             )
             specimens = choose_specimens(sources, labels, vectors, np.searchsorted(picture, range(len(kept))), tree)
 

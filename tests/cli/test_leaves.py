@@ -97,6 +97,11 @@ def test_a_model_learns_single_leaves_from_sheets_of_four(run, figures, leaves, 
     assert json.loads(result.stdout)["pictures"] == 12 and "Found 48 leaves in 12 pictures" in result.stdout
 
 
+def test_the_leaves_of_one_picture_are_never_held_out_against_each_other():
+    classifier = PlantClassifier("fast", backend="cpu", n_jobs=1).fit([sheet_of(*[name] * 6) for name in MIXED], MIXED)
+    assert classifier.model_.tree.nodes[0].choices.held_out == 0
+
+
 def test_figures_take_the_largest_leaf_or_the_one_asked_for(run, refused, models, sheets, tmp_path):
     picture, order = sheets / "mixed.png", measure_leaves(sheets / "mixed.png")["reading_order"]
     assert explain(models["default"], picture, execution=CPU).species == MIXED[order[0]]
