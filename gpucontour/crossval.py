@@ -14,7 +14,7 @@ from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import Execution, Progress
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.sampling import can_be_scored, codes, plant_folds
-from gpucontour.data.marks import picture_mark
+from gpucontour.data.marks import FINGERPRINTS, fingerprints_of
 from gpucontour.data.order import canonical_order
 from gpucontour.data.pictures import Picture
 from gpucontour.data.samples import Sample
@@ -45,7 +45,7 @@ class _MarkJob:
     title: ClassVar[str] = "Looking for identical pictures"
 
     def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
-        return {"marks": np.array([picture_mark(picture) for picture in pictures], np.uint64)}
+        return {"fingerprints": fingerprints_of(pictures)}
 
 
 def assign_folds(samples: Sequence[Sample], marks: Sequence[int | None], folds: int, seed: int) -> np.ndarray:
@@ -75,12 +75,14 @@ def cross_validate(
     """Predict each picture with a model that never saw it or its plant. Species with one plant are not scored."""
     if folds < 2:
         raise SettingsError(f"cross-validation needs 2 folds or more, not {folds}")
-    marks: dict[int, int] = {}
+    fingerprints = np.zeros(len(samples), FINGERPRINTS)
     unreadable: dict[int, str] = {}
     for batch in run_batches(_MarkJob(settings), [sample.path for sample in samples], execution):
         unreadable |= batch.errors
-        marks |= zip(batch.readable.tolist(), batch.arrays.get("marks", ()), strict=True)
-    fold = assign_folds(samples, [marks.get(index) for index in range(len(samples))], folds, settings.seed)
+        if batch.arrays:
+            fingerprints[batch.readable] = batch.arrays["fingerprints"]
+    marks = [None if index in unreadable else mark for index, mark in enumerate(fingerprints["exact"].tolist())]
+    fold = assign_folds(samples, marks, folds, settings.seed)
     classes, own = np.unique(np.array(labels_of(samples).species, object), return_inverse=True)
     tested = np.flatnonzero(can_be_scored(own, fold - NEVER_TESTED))
     if not len(tested):
@@ -93,7 +95,7 @@ def cross_validate(
         error=np.full(count, None, object),
         node=np.full(count, -1),
         projected=np.zeros((count, 0), np.float32),
-        marks=np.zeros(count, np.uint64),
+        fingerprints=fingerprints[tested],
         leaves=np.zeros(count, np.int64),
     )
     levels: list[LevelAccuracy] = []
@@ -103,11 +105,17 @@ def cross_validate(
         rows = np.flatnonzero(fold[tested] == turn)
         known, held_out = _taken(samples, np.flatnonzero(fold != turn)), _taken(samples, tested[rows])
         model = train([sample.path for sample in known], labels_of(known), settings, own_run).model
-        part = predict(model, [sample.path for sample in held_out], own_run, **routes.given(model.tree, held_out))
+        part = predict(
+            model,
+            [sample.path for sample in held_out],
+            own_run,
+            fingerprints=False,
+            listed=True,
+            **routes.given(model.tree, held_out),
+        )
         columns = np.searchsorted(classes, np.array(model.classes, object))
         pooled.probabilities[np.ix_(rows, columns)] = part.probabilities
-        pooled.status[rows], pooled.error[rows], pooled.marks[rows] = part.status, part.error, part.marks
-        pooled.leaves[rows] = part.leaves
+        pooled.status[rows], pooled.error[rows], pooled.leaves[rows] = part.status, part.error, part.leaves
         levels += level_accuracies(model.tree, held_out, part)
 
     unscored = tuple(np.delete(classes, own[tested]))

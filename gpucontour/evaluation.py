@@ -9,6 +9,7 @@ import numpy as np
 
 from gpucontour.classify.sampling import counts_as_by_plant
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Tree
+from gpucontour.data.copies import find_copies
 from gpucontour.data.marks import plant_mark
 from gpucontour.data.samples import SHEET, Sample
 from gpucontour.data.survey import class_notes
@@ -172,11 +173,15 @@ def level_accuracies(tree: Tree, samples: Sequence[Sample], predictions: Predict
 
 
 def _overlap_notes(model: Model, samples: Sequence[Sample], predictions: Predictions) -> list[str]:
-    pictures = np.isin(predictions.marks[predictions.status != UNREADABLE], model.picture_marks).sum()
+    own, exact = predictions.fingerprints[predictions.status != UNREADABLE], len(model.exact_fingerprints) > 0
+    same = np.isin(own["exact"], model.exact_fingerprints) if exact else np.isin(own["sampled"], model.picture_marks)
+    copies = find_copies(own["perceptual"][~same], model.perceptual_fingerprints) >= 0
+    unsure = "" if exact else "; this model compares only some rows and misses resized copies, so train it again"
     named = {(str(sample.label), sample.plant) for sample in samples if sample.plant is not None}
     plants = np.isin(np.array([plant_mark(*names) for names in named], np.uint64), model.plant_marks).sum()
     overlaps = {
-        "test picture(s) were also in training, so the figures are optimistic": pictures,
+        f"test picture(s) were also in training, so the figures are optimistic{unsure}": same.sum(),
+        "test picture(s) were also in training, resized or saved again, so the figures are optimistic": copies.sum(),
         "test plant(s) are named as in training; if they are the same plants, the figures are optimistic": plants,
     }
     return [f"{count} {what}" for what, count in overlaps.items() if count]

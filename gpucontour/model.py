@@ -30,7 +30,9 @@ class Model:
     counts: np.ndarray  # (classes,) int64 training pictures
     typical: dict[str, np.ndarray]  # by table: (classes, parameters) means, in the order of ``encoder.parameters``
     specimens: Specimens
-    picture_marks: np.ndarray  # sorted uint64 ``marks`` of what it was trained on
+    picture_marks: np.ndarray  # sorted uint64: the sampled ``FINGERPRINTS`` of what it was trained on
+    exact_fingerprints: np.ndarray  # sorted uint64; none in a model from release 0.1.0
+    perceptual_fingerprints: np.ndarray  # (the same pictures, PERCEPTUAL_BYTES) int8
     plant_marks: np.ndarray
     given_labels: tuple[str | float, ...] = ()  # an estimator's ``classes_``, if they are not ``classes``
     evened: bool = True  # it learnt leaves with the light on their ground divided out, as release 0.1.0 did not

@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
+from gpucontour.data.fingerprints import PERCEPTUAL_BYTES
 from gpucontour.data.samples import normal_name
 from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.encode.encoder import Encoder
@@ -124,6 +125,8 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 def _convert_format_1(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     """Its nodes measured the distance from their mean alone, and neither doubted nor counted plants."""
     metadata["evened"] = False
+    arrays["exact_fingerprints"] = np.zeros(0, np.uint64)
+    arrays["perceptual_fingerprints"] = np.zeros((0, PERCEPTUAL_BYTES), np.int8)
     for at, entry in enumerate(metadata["nodes"]):
         arrays[f"nodes.{at}.prototypes"] = np.zeros_like(arrays[f"nodes.{at}.mean"])[None]
         entry["choices"] |= {"with_plant": None, "doubt": 0.0}
@@ -157,6 +160,8 @@ def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         typical={table: take(f"typical.{table}", count, len(names)) for table, names in encoder.parameters.items()},
         specimens=_specimens(metadata["specimens"], tree, take),
         picture_marks=take("picture_marks", None, dtype=np.uint64),
+        exact_fingerprints=take("exact_fingerprints", None, dtype=np.uint64),
+        perceptual_fingerprints=take("perceptual_fingerprints", None, PERCEPTUAL_BYTES, dtype=np.int8),
         plant_marks=take("plant_marks", None, dtype=np.uint64),
         given_labels=_given_labels(metadata.get("given_labels", []), tree),
         evened=_typed(metadata["evened"], bool),

@@ -10,7 +10,8 @@ from gpucontour.batches.records import Batch, Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.calibration import softmax
 from gpucontour.classify.tree import Tree
-from gpucontour.data.pictures import Picture, PictureSource
+from gpucontour.data.marks import FINGERPRINTS
+from gpucontour.data.pictures import Picture, PictureSource, refuse_several_pages
 from gpucontour.errors import SettingsError
 from gpucontour.model import Model
 from gpucontour.routes import Names, known_routes, on_sheets
@@ -46,7 +47,7 @@ class Answers(Rows):
 class Predictions(Answers):
     """A row for each picture. Of several leaves, ``node`` and ``projected`` are of the one surest of the answer."""
 
-    marks: np.ndarray  # uint64, to look up in ``Model.picture_marks``
+    fingerprints: np.ndarray  # of ``FINGERPRINTS``, by which ``evaluate`` knows training pictures; zeros if not taken
     leaves: np.ndarray  # how many were found
 
 
@@ -82,7 +83,7 @@ class _LeafJob(VectorJob):
 
 def _spread(batch: Batch, name: str, rows: np.ndarray, blank: np.ndarray) -> np.ndarray:
     """The job's array ``name`` at ``rows`` of ``blank``."""
-    if batch.arrays:
+    if name in batch.arrays:
         blank[rows] = batch.arrays[name]
     return blank
 
@@ -118,9 +119,9 @@ def _of_pictures(tree: Tree, batch: Batch, given: dict[str, Names]) -> Predictio
     answers = leaves[starts[:-1]]
     for at in np.flatnonzero(np.diff(starts) > 1).tolist():
         answers[at : at + 1] = _pooled(leaves[starts[at] : starts[at + 1]])
-    marks = _spread(batch, "marks", batch.readable - batch.start, np.zeros(len(answers), np.uint64))
+    fingerprints = _spread(batch, "fingerprints", batch.readable - batch.start, np.zeros(len(answers), FINGERPRINTS))
     counts = _spread(batch, "leaves", batch.readable - batch.start, np.zeros(len(answers), np.int64))
-    return Predictions(**vars(answers), marks=marks, leaves=counts)
+    return Predictions(**vars(answers), fingerprints=fingerprints, leaves=counts)
 
 
 def _pooled(leaves: Answers) -> Answers:
@@ -141,18 +142,6 @@ def _pooled(leaves: Answers) -> Answers:
     return answer
 
 
-def _batches(
-    job: type[VectorJob],
-    model: Model,
-    sources: Sequence[PictureSource],
-    execution: Execution,
-    backgrounds: Names | None,
-) -> Iterator[Batch]:
-    return run_batches(
-        job(model.settings, model.encoder, model.tree, model.evened), sources, execution, on_sheets(backgrounds)
-    )
-
-
 def stream_predictions(
     model: Model,
     sources: Sequence[PictureSource],
@@ -160,11 +149,14 @@ def stream_predictions(
     *,
     backgrounds: Names | None = None,
     organs: Names | None = None,
+    fingerprints: bool = False,
 ) -> Iterator[Predictions]:
-    """Predictions for consecutive runs of the sources. Routes come from the pixels, unless they are given."""
+    """Predictions for consecutive runs of a data set's pictures. Routes come from the pixels, unless they are given."""
     given = known_routes(model.tree, len(sources), backgrounds, organs)
-    batches = _batches(VectorJob, model, sources, execution, backgrounds)
-    return (_of_pictures(model.tree, batch, given) for batch in batches)
+    job = VectorJob(model.settings, model.encoder, model.tree, model.evened, fingerprints)
+    return (
+        _of_pictures(model.tree, batch, given) for batch in run_batches(job, sources, execution, on_sheets(backgrounds))
+    )
 
 
 def stream_leaf_predictions(
@@ -178,8 +170,9 @@ def stream_leaf_predictions(
     """As ``stream_predictions``, for each leaf. Raises ``SettingsError`` for a model of whole pictures."""
     require_leaves(model.settings.crop)
     given = known_routes(model.tree, len(sources), backgrounds, organs)
+    job = _LeafJob(model.settings, model.encoder, model.tree, model.evened)
     return (
-        _of_leaves(model.tree, batch, given) for batch in _batches(_LeafJob, model, sources, execution, backgrounds)
+        _of_leaves(model.tree, batch, given) for batch in run_batches(job, sources, execution, on_sheets(backgrounds))
     )
 
 
@@ -198,10 +191,19 @@ def predict(
     *,
     backgrounds: Names | None = None,
     organs: Names | None = None,
+    fingerprints: bool = True,
+    listed: bool = False,
 ) -> Predictions:
-    """All of ``stream_predictions`` at once."""
+    """All of ``stream_predictions`` at once. Only ``evaluate`` needs ``fingerprints``.
+
+    A file of several pages is refused, unless its later pages are among the sources or these are ``listed`` samples.
+    """
+    if not listed:
+        refuse_several_pages(sources, unless_all_follow=True)
     nothing = _of_pictures(model.tree, Batch(0, 0, {}, {}), {})
-    parts = stream_predictions(model, sources, execution, backgrounds=backgrounds, organs=organs)
+    parts = stream_predictions(
+        model, sources, execution, backgrounds=backgrounds, organs=organs, fingerprints=fingerprints
+    )
     return Predictions.joined([nothing, *parts])
 
 

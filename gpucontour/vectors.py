@@ -12,7 +12,7 @@ from gpucontour.batches.records import Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.sampling import even_sample
 from gpucontour.classify.tree import Tree
-from gpucontour.data.marks import picture_mark
+from gpucontour.data.marks import fingerprints_of
 from gpucontour.data.pictures import Picture, PictureSource
 from gpucontour.descriptors.steps import Described, describe_batch
 from gpucontour.encode.encoder import (
@@ -92,13 +92,14 @@ def fit_encoder(
 class VectorJob:
     """Finds the specimens, describes and encodes them, and with a ``tree`` projects them.
 
-    It gives each picture's ``marks``, its ``leaves`` and its ``counts`` of specimens, and the rows of ``encode``.
+    It gives each picture's ``leaves``, ``counts`` of specimens and ``fingerprints``, and the rows of ``encode``.
     """
 
     settings: Settings
     encoder: Encoder
     tree: Tree | None = None
     evened: bool = True  # as in ``Model``
+    fingerprints: bool = False
 
     @property
     def title(self) -> str:
@@ -106,12 +107,10 @@ class VectorJob:
 
     def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
         survey = find_specimens(backend, pictures)
-        marks = np.array([picture_mark(picture) for picture in pictures], np.uint64)
+        specimens = self.framed(survey, specimens_of(survey, each_leaf=self.settings.crop))
         leaves = np.array([len(finding.leaves) if finding else 0 for finding in survey.findings])
-        return self.rows(survey, self.framed(survey, specimens_of(survey, each_leaf=self.settings.crop))) | {
-            "marks": marks,
-            "leaves": leaves,
-        }
+        arrays = self.rows(survey, specimens) | {"leaves": leaves}
+        return arrays | {"fingerprints": fingerprints_of(pictures)} if self.fingerprints else arrays
 
     def framed(self, survey: Survey, specimens: Sequence[Specimen]) -> Sequence[Specimen]:
         """The specimens in the way that the tree has learnt them."""

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from pytest import approx
 
+from gpucontour import load_model
 from gpucontour.batches.records import Execution
 from gpucontour.classify.fitting import Labels
 from gpucontour.data.synthetic import draw_leaf
@@ -159,3 +160,12 @@ def test_a_plants_answer_is_the_geometric_mean_of_its_pictures_with_the_best_sta
     assert answers["oak"] == (approx([0.75, 0.25], abs=1e-3), "ok")
     assert answers["ash"] == (approx([0, 0]), "no-contours")
     assert answers["elm"] == (approx([0.2, 0.8], abs=1e-3), "unfamiliar")
+
+
+def test_predict_loses_no_page_in_silence(models, tmp_path):
+    Image.fromarray(NEW[0]).save(file := tmp_path / "scan.tif", save_all=True, append_images=[Image.fromarray(NEW[1])])
+    model = load_model(models["fast"])
+    with pytest.raises(DataError, match="2 pages; name one"):
+        predict(model, [file], ONE_CORE)
+    pages = predict(model, [file, f"{file}#2"], ONE_CORE).probabilities
+    assert pages == approx(predict(model, NEW[:2], ONE_CORE).probabilities, abs=1e-5)

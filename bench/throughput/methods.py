@@ -25,7 +25,9 @@ class Method:
 
 
 def label_with(model: Model, paths: Sequence[Path], jobs: int) -> np.ndarray:
-    return np.array(model.classes)[predict(model, paths, Execution("cpu", jobs)).probabilities.argmax(axis=1)]
+    """As the command and the estimators do it; only ``evaluate`` takes fingerprints."""
+    answers = predict(model, paths, Execution("cpu", jobs), fingerprints=False)
+    return np.array(model.classes)[answers.probabilities.argmax(axis=1)]
 
 
 def only_decode(long_side: int, paths: Sequence[Path], jobs: int) -> list[tuple[int, int]]:

@@ -35,7 +35,9 @@ def evaluate(
     say_notes(dataset.notes)
     given = Routes(background, organ, use_metadata).given(model.tree, dataset.samples)
     execution = options.execution_from(backend, jobs, max_pixels, decoder)
-    predictions = prediction.predict(model, [sample.path for sample in dataset.samples], execution, **given)
+    predictions = prediction.predict(
+        model, [sample.path for sample in dataset.samples], execution, listed=True, fingerprints=True, **given
+    )
     unreadable = report_unreadable(predictions.error)
     present(model, evaluation.evaluate(model, dataset.samples, predictions, dataset.year), as_json, report, answers)
     exit_if_unreadable(unreadable)

@@ -1,11 +1,15 @@
-"""Eight-byte hashes by which a model recognises the pictures and plants that it was trained on, without naming them."""
+"""Hashes by which a model recognises the pictures and plants that it was trained on, without naming them."""
 
+from collections.abc import Sequence
 from hashlib import blake2b
 
 import numpy as np
 
+from gpucontour.data.fingerprints import PERCEPTUAL_BYTES, exact_fingerprint, perceptual_fingerprint
 from gpucontour.data.pictures import Picture
 
+# All that is kept of a picture. ``sampled`` is the only one that models from release 0.1.0 hold.
+FINGERPRINTS = np.dtype([("sampled", np.uint64), ("exact", np.uint64), ("perceptual", np.int8, PERCEPTUAL_BYTES)])
 _ROWS = 16
 
 
@@ -17,6 +21,12 @@ def picture_mark(picture: Picture) -> int:
     """From the size and some rows of the pixels, so that a renamed copy has the same mark."""
     rows = picture.pixels[:: max(len(picture.pixels) // _ROWS, 1)]
     return _mark(repr(picture.full_shape).encode() + (rows if isinstance(rows, np.ndarray) else rows.get()).tobytes())
+
+
+def fingerprints_of(pictures: Sequence[Picture]) -> np.ndarray:
+    return np.array(
+        [(picture_mark(own), exact_fingerprint(own), perceptual_fingerprint(own)) for own in pictures], FINGERPRINTS
+    )
 
 
 def plant_mark(label: str, plant: str) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from gpucontour.data.marks import picture_mark
+from gpucontour.data.fingerprints import exact_fingerprint
 from gpucontour.data.pictures import PictureSource, is_file, read_picture
 from gpucontour.errors import UnreadablePictureError
 
@@ -17,7 +17,7 @@ def canonical_order(sources: Sequence[PictureSource], species: Sequence[str] | N
         if is_file(source):
             return label, Path(source).parts[::-1]
         with suppress(UnreadablePictureError):
-            return label, (str(picture_mark(read_picture(source))),)
+            return label, (str(exact_fingerprint(read_picture(source))),)
         return label, ()
 
     return sorted(range(len(sources)), key=key)

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,10 +21,10 @@ from gpucontour.data.decoders import (
     stored_shape,
     strict_pillow,
 )
-from gpucontour.data.pages import several_pages, split_page
+from gpucontour.data.pages import page_path, several_pages, split_page
 from gpucontour.data.pixels import Array, array_module, check_array, check_size, to_rgb
 from gpucontour.data.stretch import square_height, squared
-from gpucontour.errors import UnreadablePictureError
+from gpucontour.errors import DataError, UnreadablePictureError
 from gpucontour.filetypes import PAGED_SUFFIXES, PICTURE_SUFFIXES
 
 PictureSource: TypeAlias = str | os.PathLike | Image.Image | np.ndarray
@@ -124,6 +124,15 @@ def pixel_count(source: str | os.PathLike) -> int:
     with _opened(source, path) as file:
         height, width = stored_shape(file, _index(page))
     return height * width
+
+
+def refuse_several_pages(sources: Sequence[object], *, unless_all_follow: bool = False) -> None:
+    """Raise `DataError` for a file whose later pages would be lost, because one input gives one answer."""
+    files = [Path(source) for source in sources if is_file(source)]
+    named = set(files) if unless_all_follow else set()
+    for file in files:
+        if (count := page_count(file)) > 1 and any(page_path(file, page) not in named for page in range(2, count + 1)):
+            raise DataError(f"{file}: {several_pages(file, count)}")
 
 
 def may_have_pages(path: Path) -> bool:

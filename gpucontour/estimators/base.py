@@ -96,13 +96,18 @@ class PictureEstimator(BaseEstimator):
         return state | {"scheduler": None if connection is None else connection.address}
 
 
-def warn_of(sources: list[PictureSource], unreadable: Mapping[int, str], blank: Collection[int], outcome: str) -> None:
-    """One warning for all pictures that are unreadable or have no contours."""
+def problems_of(
+    sources: list[PictureSource], unreadable: Mapping[int, str], blank: Collection[int], outcome: str
+) -> str:
+    """One line for all pictures that are unreadable or have no contours."""
     reasons = dict(unreadable)
     for index in blank:
         source = sources[index]
         reasons[index] = f"{source}: no contours" if is_file(source) else "no contours"
-    if reasons:
-        listed = "; ".join(f"X[{index}], {reasons[index]}" for index in sorted(reasons)[:3])
-        more = "; and others" * (len(reasons) > 3)
-        warnings.warn(f"{len(reasons)} of {len(sources)} pictures {outcome}: {listed}{more}", PictureWarning, 3)
+    listed = "; ".join(f"X[{index}], {reasons[index]}" for index in sorted(reasons)[:3])
+    return f"{len(reasons)} of {len(sources)} pictures {outcome}: {listed}{'; and others' * (len(reasons) > 3)}"
+
+
+def warn_of(sources: list[PictureSource], unreadable: Mapping[int, str], blank: Collection[int], outcome: str) -> None:
+    if unreadable or blank:
+        warnings.warn(problems_of(sources, unreadable, blank, outcome), PictureWarning, 3)

@@ -158,7 +158,15 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         check_is_fitted(self)
         sources = pictures_of(X)
         backgrounds, organs = routes_of(len(sources), backgrounds, organs)
-        return sources, predict(self.model_, sources, self._execution(), backgrounds=backgrounds, organs=organs)
+        return sources, predict(
+            self.model_,
+            sources,
+            self._execution(),
+            backgrounds=backgrounds,
+            organs=organs,
+            fingerprints=False,
+            listed=True,
+        )
 
     def _probabilities(self, X: Any, backgrounds: Values, organs: Values, outcome: str) -> np.ndarray:
         sources, found = self._predictions(X, backgrounds, organs)

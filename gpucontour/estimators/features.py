@@ -9,8 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpucontour.batches.runner import run_batches
 from gpucontour.data.order import canonical_order
-from gpucontour.errors import DataError
-from gpucontour.estimators.base import PictureEstimator, warn_of
+from gpucontour.data.pictures import MAX_PIXELS
+from gpucontour.errors import DataError, SettingsError, UnreadablePictureError
+from gpucontour.estimators.base import PictureEstimator, naming_settings, problems_of, warn_of
 from gpucontour.estimators.inputs import pictures_of
 from gpucontour.model import Model
 from gpucontour.vectors import VectorJob, fit_encoder, picture_vectors
@@ -19,7 +20,13 @@ from gpucontour.vectors import VectorJob, fit_encoder, picture_vectors
 class ContourFeatures(TransformerMixin, PictureEstimator):
     """The image vector of each picture, or the mean of its leaves' vectors.
 
-    It takes ``PlantClassifier``'s parameters and pictures.
+    It takes ``PlantClassifier``'s parameters and pictures, with ``errors`` in place of ``fallback_label``.
+
+    Parameters
+    ----------
+    errors : "raise" or "zeros"
+        What ``transform`` does about a picture that is unreadable or has no contours. A later step of a pipeline would
+        name a vector of zeros like any other.
 
     Attributes
     ----------
@@ -28,6 +35,21 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
     block_sizes_ : tuple of int
         The number of columns in each block of the vector, for ``LdaTree``.
     """
+
+    @naming_settings
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        errors: str = "raise",
+        backend: str | None = None,
+        n_jobs: int | None = None,
+        scheduler: Any = None,
+        max_pixels: int = MAX_PIXELS,
+        **settings: Any,
+    ) -> None:
+        super().__init__(preset, backend=backend, n_jobs=n_jobs, scheduler=scheduler, max_pixels=max_pixels, **settings)
+        self.errors = errors
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the codebooks on a sample of the pictures. ``y`` is not used, and histograms read no picture."""
@@ -40,8 +62,14 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """(pictures, features) float32. An unreadable or blank picture gets zeros and a ``PictureWarning``."""
+        """(pictures, features) float32.
+
+        An unreadable picture raises ``UnreadablePictureError`` and a blank one ``DataError``. With ``errors="zeros"``,
+        they get zeros and a ``PictureWarning``.
+        """
         check_is_fitted(self)
+        if self.errors not in ("raise", "zeros"):
+            raise SettingsError(f"errors must be raise or zeros, not {self.errors!r}")
         sources = pictures_of(X)
         vectors = np.zeros((len(sources), sum(self.block_sizes_)), np.float32)
         unreadable: dict[int, str] = {}
@@ -51,6 +79,9 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
             if batch.arrays:
                 vectors[batch.readable], described = picture_vectors(batch.arrays)
                 blank += batch.readable[~described].tolist()
+            if self.errors == "raise" and (unreadable or blank):
+                problem = problems_of(sources, unreadable, blank, "give no vector")
+                raise (UnreadablePictureError if unreadable else DataError)(f'{problem}; errors="zeros" goes on')
         warn_of(sources, unreadable, blank, "get a vector of zeros")
         return vectors
 

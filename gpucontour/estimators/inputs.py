@@ -5,7 +5,6 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from gpucontour.classify.fitting import Labels
-from gpucontour.data.pages import several_pages
-from gpucontour.data.pictures import PictureSource, is_file, page_count, read_picture
+from gpucontour.data.pictures import PictureSource, read_picture, refuse_several_pages
 from gpucontour.data.pixels import array_module
 from gpucontour.data.samples import is_missing, normal_background, normal_name, normal_organ
 from gpucontour.data.twins import twin_notes
@@ -28,9 +26,8 @@ def pictures_of(X: Any) -> list[PictureSource]:
     """From an iterable, a stack of equal pictures, a Series, or a table with one column. Each gets one answer."""
     sources = _listed(X)
     frames = Counter(id(source) for source in sources if isinstance(source, Image.Image))
+    refuse_several_pages(sources)
     for source in sources:
-        if is_file(source) and (count := page_count(source)) > 1:
-            raise DataError(f"{source}: {several_pages(Path(source), count)}")
         if frames[id(source)] > 1 and getattr(source, "is_animated", False):
             raise DataError("X holds one Pillow image of several frames many times; give the iterator, not its list")
     return sources

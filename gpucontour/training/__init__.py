@@ -13,7 +13,7 @@ from gpucontour.batches.records import Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.fitting import Labels, fit_tree
 from gpucontour.classify.sampling import codes
-from gpucontour.data.marks import plant_mark
+from gpucontour.data.marks import FINGERPRINTS, plant_mark
 from gpucontour.data.order import canonical_order
 from gpucontour.data.pictures import PictureSource
 from gpucontour.data.samples import Sample
@@ -107,14 +107,15 @@ def train(
 
     sums = {table: np.zeros((classes.max() + 1, len(names) + 1)) for table, names in encoder.parameters.items()}
     unreadable: dict[int, str] = {}
-    marks, samples = np.zeros(len(sources), np.uint64), np.zeros(len(sources), np.int64)
+    fingerprints, samples = np.zeros(len(sources), FINGERPRINTS), np.zeros(len(sources), np.int64)
     leaves = np.zeros_like(samples)
     with vector_store(sum(encoder.sizes), execution.workspace) as vectors:
-        for batch in run_batches(VectorJob(settings, encoder), sources, execution):
+        for batch in run_batches(VectorJob(settings, encoder, fingerprints=True), sources, execution):
             unreadable |= {order[index]: reason for index, reason in batch.errors.items()}
             if batch.arrays:
                 rows, found = batch.readable.repeat(batch.arrays["counts"]), batch.arrays["has_contours"]
-                marks[batch.readable], leaves[batch.readable] = batch.arrays["marks"], batch.arrays["leaves"]
+                fingerprints[batch.readable] = batch.arrays["fingerprints"]
+                leaves[batch.readable] = batch.arrays["leaves"]
                 np.add.at(samples, rows, found)
                 vectors.append(batch.arrays["vectors"][found])
                 for table, total in sums.items():
@@ -124,7 +125,7 @@ def train(
         kept = np.flatnonzero(samples)
         sources, labels = [sources[index] for index in kept], _taken(labels, kept.tolist())
         _require_two(labels.species, f" with contours; {min(unreadable.values(), default='the others are blank')}")
-        plants, twins = list(labels.plants or []), _twins(marks[kept])
+        plants, twins = list(labels.plants or []), _twins(fingerprints["exact"][kept])
         # Copies of a picture stay in one fold, as the pictures of a plant and the leaves of a picture do.
         groups = codes(plants)
         for same in twins:
@@ -138,6 +139,7 @@ def train(
 
     present, counts = np.unique(classes[kept], return_counts=True)
     named = {plant_mark(label, plant) for label, plant in zip(labels.species, plants, strict=True) if plant is not None}
+    distinct = fingerprints[kept][np.unique(fingerprints["exact"][kept], return_index=True)[1]]
     model = Model(
         preset=preset,
         settings=settings,
@@ -146,7 +148,9 @@ def train(
         counts=counts.astype(np.int64),
         typical=_typical(encoder, sums, present),
         specimens=specimens,
-        picture_marks=np.unique(marks[kept]),
+        picture_marks=np.unique(fingerprints["sampled"][kept]),
+        exact_fingerprints=distinct["exact"],
+        perceptual_fingerprints=distinct["perceptual"],
         plant_marks=np.array(sorted(named), np.uint64),
     )
     blank = sorted({order[index] for index in np.flatnonzero(samples == 0)} - set(unreadable))

@@ -150,7 +150,7 @@ def test_device_arrays_are_predicted_as_their_host_twins(gpu):
         found = predict(model, [gpu.xp.asarray(pixels) for pixels in pictures], execution)
         expected = predict(model, pictures, execution)
         assert_allclose(found.probabilities, expected.probabilities, atol=1e-3)
-        assert_array_equal(found.marks, expected.marks)
+        assert_array_equal(found.fingerprints, expected.fingerprints)
 
 
 def test_pca_is_cumls_where_it_is_installed_and_else_scikit_learns(emulated, counts, monkeypatch):

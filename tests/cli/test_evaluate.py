@@ -2,8 +2,12 @@ import csv
 import shutil
 from collections import defaultdict
 
+import numpy as np
 import pytest
 from PIL import Image
+
+from gpucontour.data.marks import picture_mark
+from gpucontour.data.pictures import read_picture
 
 FAST = ("--preset", "fast")
 
@@ -232,3 +236,24 @@ def test_a_run_file_with_other_spellings_is_noted(run, small):
     answers = small.parent / "run.txt"
     answers.write_text("".join(f"{path.name} Five_pointed 1 1\n" for path in small.glob("*/*")))
     assert "never names 'five-pointed', 'narrow-smooth'" in run("score", answers, small).stderr
+
+
+def test_resized_copies_of_training_pictures_are_noticed_and_new_pictures_are_not(figures, models, leaves, tmp_path):
+    for path in sorted((leaves / "train").glob("*/*"))[::16]:
+        (tmp_path / path.parent.name).mkdir()
+        Image.open(path).resize((170, 170), Image.Resampling.LANCZOS).save(tmp_path / path.parent.name / "copy.jpg")
+    assert any(
+        note.startswith("4 test picture(s) were also in training, resized")
+        for note in figures("evaluate", models["fast"], tmp_path)["notes"]
+    )
+    assert figures("evaluate", models["fast"], leaves / "test")["notes"] == []
+
+
+def test_needles_that_lie_between_the_sampled_rows_are_not_identical(run, tmp_path):
+    for at in range(6):
+        pixels = np.full((320, 320, 3), 255, np.uint8)
+        pixels[44 + 40 * at : 50 + 40 * at, 40 : 160 + 20 * at] = (40, 100, 40)
+        (tmp_path / "ab"[at % 2]).mkdir(exist_ok=True)
+        Image.fromarray(pixels).save(tmp_path / "ab"[at % 2] / f"{at}.png")
+    assert len({picture_mark(read_picture(path)) for path in tmp_path.glob("*/*.png")}) == 1
+    assert "identical" not in run("train", tmp_path, "--model", tmp_path / "m", *FAST).stderr

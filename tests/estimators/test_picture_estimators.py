@@ -15,7 +15,7 @@ from sklearn.utils import estimator_checks
 
 from gpucontour import ContourFeatures, LdaTree, PictureWarning, PlantClassifier
 from gpucontour.data.synthetic import draw_leaf
-from gpucontour.errors import DataError, SettingsError
+from gpucontour.errors import DataError, SettingsError, UnreadablePictureError
 from gpucontour.settings import Settings
 
 QUICK = {"preset": "fast", "words": 4, "n_jobs": 1}
@@ -132,7 +132,15 @@ def test_unusable_pictures_get_no_species(classifier, tmp_path):
         assert classifier.score(mixed, [9, 10, 9]) == approx(1 / 3)
         numbered = pickle.loads(pickle.dumps(classifier)).set_params(fallback_label=-1).predict(mixed)
         assert (numbered.tolist(), numbered.dtype) == ([-1, 10, -1], Y.dtype)
-        assert ContourFeatures("paper", n_jobs=1).fit_transform(mixed).any(axis=1).tolist() == [False, True, False]
+        assert ContourFeatures("paper", errors="zeros").fit_transform(mixed).any(axis=1).tolist() == [
+            False,
+            True,
+            False,
+        ]
+    with pytest.raises(UnreadablePictureError, match=r'X\[1\], .*gone\.png.*errors="zeros"'):
+        ContourFeatures("paper", n_jobs=1).fit_transform(mixed[1:])
+    with pytest.raises(DataError, match=r"X\[0\], no contours"):
+        ContourFeatures("paper", n_jobs=1).fit_transform(mixed[:2])
     blank, leaf, gone = classifier.identify(mixed)
     assert [(one.label, one.status) for one in (blank, leaf, gone)] == [
         (None, "no-contours"),

@@ -10,9 +10,10 @@ from numpy.testing import assert_allclose
 from pyarrow import parquet
 
 from gpucontour import extract, load_model
+from gpucontour.data.copies import find_copies
 from gpucontour.model_file import FORMAT, save_model
 from gpucontour.prediction import predict, stream_leaf_predictions
-from tests.frozen.drawing import SHEETS, crowded
+from tests.frozen.drawing import KINDS, SHEETS, SPECIES, crowded, specimen
 from tests.frozen.write import EXECUTION, MEASURED, answers, from_descriptors
 
 FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
@@ -124,3 +125,13 @@ def test_the_stored_vectors_keep_their_columns_and_values(stored, tmp_path, monk
     extract(MEASURED, tmp_path / "now.csv", model="paper.model", execution=EXECUTION)
     then, found = (pd.read_csv(path).drop(columns="path") for path in ("vectors.csv", tmp_path / "now.csv"))
     pd.testing.assert_frame_equal(found, then, atol=0.005)
+
+
+@formats
+def test_stored_fingerprints_go_on_matching(stored):
+    model = load_model(stored / "fast.model")
+    found = predict(model, [specimen(SPECIES[0], *KINDS[0], seed) for seed in (0, 999)], EXECUTION).fingerprints
+    assert np.isin(found["sampled"], model.picture_marks).tolist() == [True, False]
+    if len(model.exact_fingerprints):
+        assert np.isin(found["exact"], model.exact_fingerprints).tolist() == [True, False]
+        assert (find_copies(found["perceptual"], model.perceptual_fingerprints) >= 0).tolist() == [True, False]
