@@ -1,7 +1,7 @@
 """Rows of arrays, and what the finder hands on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ class Rows:
         return len(getattr(self, fields(self)[0].name))
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, **{name: column[rows] for name, column in vars(self).items()})
+        return type(self)(*[column[rows] for column in vars(self).values()])
 
     def __setitem__(self, rows: Any, other: Self) -> None:
         for name, column in vars(self).items():

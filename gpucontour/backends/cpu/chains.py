@@ -20,6 +20,13 @@ def _flagged(flags: np.ndarray, columns: np.ndarray) -> int:
 
 
 @inlined
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Numba's own assignment to a slice divides for each item."""
+    for at in range(source.size):
+        target[at] = source[at]
+
+
+@inlined
 def _pick(condition: bool, first: float, second: float) -> float:
     return first if condition else second
 
@@ -120,11 +127,21 @@ def crossings(figure: np.ndarray, level: float, base: int, points: np.ndarray, f
     tops, bottoms, sides = np.empty(width, int32), np.empty(width, int32), np.empty((2, width), int32)
     ring, inside = np.empty(4, int32), np.empty(4, np.bool_)
     count = 0
+    # Bytes are compared 64 at a time, and in one long loop for the whole tile.
+    values, over = figure.reshape(-1), np.zeros(figure.size + width + 1, uint8)
+    for at in range(values.size):
+        over[at] = values[at] > level
+    _copy(over[values.size - width : values.size], over[values.size :])
+    right, under, aslant = over[1:], over[width:], over[width + 1 :]
+    crossed, cells = np.empty(values.size, uint8), np.empty(values.size, uint8)
+    for at in range(values.size):
+        crossed[at] = (over[at] ^ right[at]) | (over[at] ^ under[at])
+        cells[at] = crossed[at] | (over[at] ^ aslant[at])
+    for at in range(width - 1, values.size, width):
+        crossed[at], cells[at] = over[at] ^ under[at], 0
     for y in range(height):
         here, below = figure[y], figure[min(y + 1, height - 1)]
-        for x in range(width - 1):
-            flags[x] = ((here[x] > level) != (here[x + 1] > level)) | ((here[x] > level) != (below[x] > level))
-        flags[width - 1] = (here[-1] > level) != (below[-1] > level)
+        _copy(crossed[y * width : (y + 1) * width], flags)
         for found in range(_flagged(flags, columns)):
             x = int(columns[found])
             for down in range(2):
@@ -137,11 +154,7 @@ def crossings(figure: np.ndarray, level: float, base: int, points: np.ndarray, f
                     (sides[y % 2] if down else bottoms)[x] = count
                     count += 1
         above, walls = figure[max(y - 1, 0)], sides[(y + 1) % 2]
-        for x in range(width - 1):
-            corner = here[x] > level
-            flags[x] = (corner != (here[x + 1] > level)) | (corner != (above[x] > level))
-            flags[x] |= corner != (above[x + 1] > level)
-        flags[width - 1] = 0
+        _copy(cells[max(y - 1, 0) * width : y * width], flags)
         for found in range(_flagged(flags, columns) if y else 0):
             x = int(columns[found])
             # Clockwise from the top left; side k joins corners k and k + 1.

@@ -4,6 +4,7 @@ import numpy as np
 from numpy import float32, uint32
 
 from gpucontour.backends.cpu.compiler import compiled, inlined
+from gpucontour.backends.cpu.lanes import add_pixel
 
 
 @compiled
@@ -24,6 +25,16 @@ def _triangle(start: float, step: float, count: int, limit: int) -> tuple[np.nda
         for tap in range(taps):
             weights[target, tap] /= total
     return indices, weights
+
+
+@inlined
+def _in_fours(taps: np.ndarray) -> np.ndarray:
+    """(groups, 4 * pixels) from (pixels, taps), filled up with zeros: a loop of four is unrolled."""
+    fours = np.zeros((-(-taps.shape[1] // 4), 4 * len(taps)), taps.dtype)
+    for pixel in range(len(taps)):
+        for tap in range(taps.shape[1]):
+            fours[tap // 4, 4 * pixel + tap % 4] = taps[pixel, tap]
+    return fours
 
 
 @inlined
@@ -78,8 +89,8 @@ def resample(
     rows, row_weights = _triangle(box[0], box[2], height, source.shape[0])
     columns, column_weights = _triangle(box[1], box[3], width, source.shape[1] // 3)
     left, right = 3 * int(columns[0, 0]), 3 * int(columns[-1, -1]) + 3
-    blended = np.empty(source.shape[1], float32)
-    used = blended[left:right]
+    blended = np.zeros(source.shape[1] + 1, float32)
+    used, starts, weights = blended[left:right], _in_fours((3 * columns).astype(uint32)), _in_fours(column_weights)
     reds, greens, blues = np.empty(width, float32), np.empty(width, float32), np.empty(width, float32)
     share = np.empty(width, float32)
     cells = gains.shape[1]
@@ -101,14 +112,13 @@ def resample(
             if weight > 0:
                 for x in range(used.size):
                     used[x] += weight * float32(line[x])
-        for x in range(width):
-            red = green = blue = float32(0)
-            for tap in range(columns.shape[1]):
-                at, weight = uint32(3 * columns[x, tap]), column_weights[x, tap]
-                red += weight * blended[at]
-                green += weight * blended[at + uint32(1)]
-                blue += weight * blended[at + uint32(2)]
-            reds[x], greens[x], blues[x] = red, green, blue
+        for group in range(len(starts)):
+            at, weight = starts[group], weights[group]
+            for x in range(width):
+                sums = (reds[x], greens[x], blues[x]) if group else (float32(0), float32(0), float32(0))
+                for tap in range(4):
+                    sums = add_pixel(sums, blended, at[uint32(4 * x + tap)], weight[uint32(4 * x + tap)])
+                reds[x], greens[x], blues[x] = sums
         for colour, values in enumerate((reds, greens, blues)):
             if cells:
                 upper, lower, down = wide[colour, nodes[y]], wide[colour, nodes[y] + 1], downs[y]
