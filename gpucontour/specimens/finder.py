@@ -143,7 +143,7 @@ def _needs_a_finer_look(finding: Finding, side: int) -> bool:
     thin = shape.thickness[leaves].min() < THINNEST_LEAF * finding.pixel
     # Small green things may be leaves that this view is too coarse to show as such.
     crumbs = (pieces.looks.green > 0.3) & (shape.area > 0.001 * shape.area[leaves[0]]) & ~in_leaf
-    if small or thin or (crumbs & (pieces.role != Role.FRAME)).any():
+    if small or thin or ((large or side < FINEST) and (crumbs & (pieces.role != Role.FRAME)).any()):
         return True
     in_pieces = np.count_nonzero(in_leaf & (shape.area > 0.02 * shape.area[pieces.owner])) > len(leaves)
     unclear = in_pieces or pieces.contact[in_leaf].any()

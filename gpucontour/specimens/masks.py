@@ -11,6 +11,8 @@ from gpucontour.specimens.shapes import contains
 
 # A thing may reach this many pixels of the view beyond its ring.
 LEEWAY = 1.5
+# What is no leaf and shorter than this share of the thing's length does not disturb it.
+LEAST_CLEARED = 0.08
 # A ring that turns by more radians in one stroke has a tip there.
 SHARP = 0.35
 
@@ -27,7 +29,8 @@ def foreign_pixels(
     low, high = pieces.shape.low - leeway * (1 + 1j), pieces.shape.high + leeway * (1 + 1j)
     in_box = (low.real < far.real) & (low.imag < far.imag) & (high.real > corner.real) & (high.imag > corner.imag)
     # The tip of a stalk or a tooth may have been taken for a speck.
-    others = np.flatnonzero(in_box & (pieces.owner != thing) & (pieces.role != Role.SPECK))
+    notable = (pieces.role == Role.LEAF) | (pieces.shape.length > LEAST_CLEARED * pieces.shape.length[thing])
+    others = np.flatnonzero(in_box & (pieces.owner != thing) & (pieces.role != Role.SPECK) & notable)
     corners = np.array([corner, far, complex(corner.real, far.imag), complex(far.real, corner.imag)])
     inner = corners + 0.5 * finding.pixel * (1 + 1j) * np.array([1, -1, -1j, 1j])
     framed = not only_near and not contains(finding.sheet, inner).all()
@@ -39,12 +42,11 @@ def foreign_pixels(
 
     def paint(rings: Iterable[np.ndarray], value: int, margin: float, fill: bool = True) -> None:
         for ring in rings:
-            points = ((np.append(ring, ring[:2]) - corner) / step).view(float).tolist()
             if fill:
-                draw.polygon(points, value)
+                draw.polygon(((ring[:: 1 + len(ring) // 400] - corner) / step).view(float).tolist(), value)
             if margin:
                 # Strokes leave gaps at sharp bends, so the tips of the ring are rounded off as well.
-                sparse = (ring[:: max(int(margin / finding.pixel), 1)] - corner) / step
+                sparse = (ring[:: 1 + int(margin / finding.pixel)] - corner) / step
                 draw.line(np.append(sparse, sparse[0]).view(float).tolist(), value, round(2 * margin / step) + 1)
                 steps = np.diff(sparse, prepend=sparse[-1], append=sparse[0])
                 for tip in sparse[np.angle(steps[1:] * steps[:-1].conj()) > SHARP].tolist():

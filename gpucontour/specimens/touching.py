@@ -173,7 +173,9 @@ def split_rings(
     contact = np.zeros(len(rings), np.int64)
     parts: dict[int, list[np.ndarray]] = defaultdict(list)
     places: dict[int, list[complex]] = defaultdict(list)
-    necked = np.flatnonzero((shapes.solidity < NO_NECK) & (shapes.thickness > 3 * pixel))
+    along, across = deviations(shapes)
+    one_oval = (shapes.core > OVAL * across) & (shapes.area > 0.9 * 4 * np.pi * along * across)
+    necked = np.flatnonzero((shapes.solidity < NO_NECK) & (shapes.thickness > 3 * pixel) & ~one_oval)
     waiting = [(at, rings[at]) for at in necked.tolist()]
     while waiting:
         cuts, shown = _cut([ring for _, ring in waiting])
