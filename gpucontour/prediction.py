@@ -150,8 +150,15 @@ def stream_predictions(
     backgrounds: Names | None = None,
     organs: Names | None = None,
     fingerprints: bool = False,
+    listed: bool = False,
 ) -> Iterator[Predictions]:
-    """Predictions for consecutive runs of a data set's pictures. Routes come from the pixels, unless they are given."""
+    """Predictions for consecutive runs of the sources. Routes come from the pixels, unless they are given.
+
+    Only ``evaluate`` needs ``fingerprints``. A file of several pages is refused, unless its later pages are among the
+    sources, or these are the ``listed`` samples of a data set.
+    """
+    if not listed:
+        refuse_several_pages(sources, unless_all_follow=True)
     given = known_routes(model.tree, len(sources), backgrounds, organs)
     job = VectorJob(model.settings, model.encoder, model.tree, model.evened, fingerprints)
     return (
@@ -194,15 +201,10 @@ def predict(
     fingerprints: bool = True,
     listed: bool = False,
 ) -> Predictions:
-    """All of ``stream_predictions`` at once. Only ``evaluate`` needs ``fingerprints``.
-
-    A file of several pages is refused, unless its later pages are among the sources or these are ``listed`` samples.
-    """
-    if not listed:
-        refuse_several_pages(sources, unless_all_follow=True)
+    """All of ``stream_predictions`` at once, ready for ``evaluate``."""
     nothing = _of_pictures(model.tree, Batch(0, 0, {}, {}), {})
     parts = stream_predictions(
-        model, sources, execution, backgrounds=backgrounds, organs=organs, fingerprints=fingerprints
+        model, sources, execution, backgrounds=backgrounds, organs=organs, fingerprints=fingerprints, listed=listed
     )
     return Predictions.joined([nothing, *parts])
 

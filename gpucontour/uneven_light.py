@@ -19,7 +19,7 @@ from gpucontour.specimens.sheets import EVEN
 # A ground was learnt as a sheet if its grain and its mean distance from the rim's colour were below the first two, or
 # if it had more luma than LIGHT and was very fine; and if no more than CROWDED of the rim was unlike the rest.
 FINE, FLAT, VERY_FINE, LIGHT, CROWDED = 0.01, 0.07, 0.007, 100, 0.4
-# Where it was not, the leaf is still preferred if its answer is this many times as sure as the scene's.
+# The other framing is taken if its answer is this many times as sure.
 SURER = 2.0
 
 
@@ -37,22 +37,15 @@ def as_learnt(
     ]
     if not lone:
         return chosen
-    doubtful = []
-    for at, as_sheet in zip(lone, _learnt_as_sheets(survey, [specimens[at].picture for at in lone]), strict=True):
-        if as_sheet:
-            chosen[at] = replace(chosen[at], evened=False)
-        else:
-            doubtful.append(at)
-    if doubtful:
-        scenes = [Specimen(specimens[at].picture, SCENE) for at in doubtful]
-        both = decide([*(specimens[at] for at in doubtful), *scenes])
-        (leaf, scene), (strange_leaf, strange_scene) = (
-            both.probabilities.max(axis=1).reshape(2, -1),
-            both.unfamiliar.reshape(2, -1),
-        )
-        as_scene = (leaf < SURER * scene) & (strange_leaf | ~strange_scene)
-        for row in np.flatnonzero(as_scene).tolist():
-            chosen[doubtful[row]] = scenes[row]
+    as_sheet = _learnt_as_sheets(survey, [specimens[at].picture for at in lone])
+    leaves = [replace(specimens[at], evened=not own) for at, own in zip(lone, as_sheet.tolist(), strict=True)]
+    scenes = [Specimen(leaf.picture, SCENE) for leaf in leaves]
+    both = decide([*leaves, *scenes])
+    leaf_chance, scene_chance = both.probabilities.max(axis=1).reshape(2, -1)
+    strange_leaf, strange_scene = both.unfamiliar.reshape(2, -1)
+    as_scene = (scene_chance > np.where(as_sheet, SURER, 1 / SURER) * leaf_chance) & (strange_leaf | ~strange_scene)
+    for at, leaf, scene, own in zip(lone, leaves, scenes, as_scene.tolist(), strict=True):
+        chosen[at] = scene if own else leaf
     return chosen
 
 

@@ -104,7 +104,7 @@ def predict(
                 reported(stream_leaf_predictions(model, paths, execution, **given)), paths, classes, top
             )
         else:
-            parts = reported(stream_predictions(model, paths, execution, fingerprints=False, **given))
+            parts = reported(stream_predictions(model, paths, execution, fingerprints=False, listed=True, **given))
             if by == Unit.plant:
                 rankings = _of_plants(parts, samples, classes, top, each_picture=form == Format.imageclef)
             else:

@@ -12,7 +12,7 @@ CENTRING = 3.0
 # Shares of the plant's distance from the rim's colour: where clutter begins, the ground ends, and the plant is sure.
 CLUTTER, GROUND, PLANT = 0.2, 0.5, 0.97
 # How far clutter reaches into the corners of its box: 1 for a rectangle, 0.71 for an ellipse.
-SQUARENESS = 0.86
+SQUARENESS = 0.9
 
 
 def scene_poses(backend: Backend, thumbnails: Array, extent: np.ndarray) -> Poses:
@@ -27,8 +27,8 @@ def scene_poses(backend: Backend, thumbnails: Array, extent: np.ndarray) -> Pose
     middle = np.outer(near_middle, near_middle).reshape(1, 1, -1)
     usual, distance, bare = from_the_rim(xp, thumbnails)
     pixels = thumbnails.reshape(count, 3, -1) - usual
-    cluttered, within = _clutter(backend, distance)
-    unlike, like = (own.reshape(count, 1, -1) for own in (within & (distance > PLANT), bare))
+    cluttered = _is_cluttered(backend, distance)
+    unlike, like = (own.reshape(count, 1, -1) for own in (distance > PLANT, bare))
 
     middle, on_plant, on_ground = (xp.asarray(own) for own in (middle, middle * middle, (1 - middle) ** 8))
     for _ in range(2):
@@ -73,8 +73,8 @@ def from_the_rim(xp: Any, thumbnails: Array) -> tuple[Array, Array, Array]:
     return usual, distance, bare
 
 
-def _clutter(backend: Backend, distance: Array) -> tuple[Array, Array]:
-    """Whether the largest region unlike the rim fills a wide box to its corners, and the pixels between its sides."""
+def _is_cluttered(backend: Backend, distance: Array) -> Array:
+    """(pictures, 1, 1): whether the largest region unlike the rim fills a wide box to its corners."""
     xp, (count, side, _) = backend.xp, distance.shape
     unlike = xp.zeros(distance.shape, bool)
     unlike[:, 1:-1, 1:-1] = distance[:, 1:-1, 1:-1] > CLUTTER
@@ -95,7 +95,7 @@ def _clutter(backend: Backend, distance: Array) -> tuple[Array, Array]:
     filled = xp.maximum(right - left, 0).sum(axis=1, keepdims=True) / (width * height)
     square = (diagonals[0] + diagonals[1])[:, None] > 4 * SQUARENESS
     cluttered = square & (filled > 0.7) & (width * height > 0.3 * side**2)
-    return cluttered[..., None], (left[..., None] <= places) & (places <= right[..., None])
+    return cluttered[..., None]
 
 
 def _complex_moments(sums: np.ndarray, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
