@@ -37,7 +37,7 @@ def print_nodes(tree: "Tree") -> None:
             if chosen.by_plant and chosen.with_plant is None:
                 accuracy += " where one was named; train again to count them"
         rows.append((node_name(node.route, node.level), len(node.labels), chosen.pictures, accuracy))
-    print_table(("Level", "Labels", "Pictures", "Cross-validated accuracy"), rows, right=(1, 2))
+    print_table(("Level", "Labels", "Samples", "Cross-validated accuracy"), rows, right=(1, 2))
 
 
 def print_intervals(intervals: dict[str, "Interval"], style: str) -> None:

@@ -50,7 +50,11 @@ def join_pieces(
         halves = is_leaf[one] and is_leaf[other] and _are_halves(shapes, one, other, apart.min(axis=0))
         if halves or _belongs(shapes, rings, one, other, apart, faintly, is_leaf, pixel[one]):
             join(one, other)
-            covered[one] |= halves
+            # Two whole blades that hang together by their stalks may as well be two leaves.
+            blades = (
+                is_leaf[other] and shapes.area[other] > 0.3 * shapes.area[one] and is_whole(shapes[[one, other]]).all()
+            )
+            covered[one] |= halves or (blades and np.count_nonzero(is_leaf & (region == region[one])) == 2)
     # Where one part of a cut ring is a leaflet of something larger, so are the others.
     for piece in np.flatnonzero(np.bincount(source)[source] > 1).tolist():
         if source[root(piece)] != source[piece] and not covered[root(piece)]:
@@ -88,6 +92,10 @@ def _belongs(
     thin = shapes.thickness[other] < STALK * shapes.thickness[one]
     if gap < max(BROKEN * length, BLUR * pixel) and is_leaf[one] and (thin or shapes.area[other] < 20 * pixel**2):
         return True
+    # The leaflets of a compound leaf are about as thick as it is; a small leaf beside a lobed one is thinner.
+    lobed = shapes.thickness[one] > max(0.06 * length, 1.4 * shapes.thickness[other])
+    if lobed and is_leaf[other] and not thin and is_whole(shapes[other]):
+        return False
     if faintly and gap < max(FAINT * length, BLUR * pixel):
         place = shapes.stations[other, apart.min(axis=0).argmin()]
         pair = Parts.of(shapes[[one, other]], place).in_pairs()

@@ -125,12 +125,14 @@ def _beside_each_other(things: Things, role: np.ndarray) -> np.ndarray:
     shape, looks, plant, most = things.shape, things.looks, things.plant, things.most
     area, leaf = shape.area, role == Role.LEAF
     clear = looks.strength > 0.3 * most(looks.strength, leaf)
-    at_the_edge = leaf & ~plant & (looks.contact > 0.08)
+    blade = (shape.solidity > 0.45) & (shape.length < 14 * shape.thickness) & (shape.squareness < 0.86)
+    # A leaf may reach the edge too, but then it is a blade, and not much smaller than the others.
+    cut_leaf = blade & (area > np.where(plant, 0.02, 0.3) * most(area, leaf)) & (shape.squareness < 0.82)
+    at_the_edge = leaf & (looks.contact > 0.08) & ~cut_leaf & (~plant | (area < 0.1 * most(area, leaf)))
     better = leaf & ~at_the_edge & clear & (plant | (area > 0.05 * most(area, at_the_edge)))
     astray = at_the_edge & (most(area, better) > 0)
     leaf &= ~astray
 
-    blade = (shape.solidity > 0.45) & (shape.length < 14 * shape.thickness) & (shape.squareness < 0.86)
     coloured = most(area, leaf & plant & clear)
     in_colour = coloured > 0.03 * most(area, leaf)
     largest = most(area, leaf & clear & (plant | blade | ~in_colour))
@@ -142,7 +144,9 @@ def _beside_each_other(things: Things, role: np.ndarray) -> np.ndarray:
     colourless = in_colour & ~plant & ~large_blade
     faint = looks.strength < 0.4 * most(looks.strength, leaf & (area > 0.3 * largest))
     faint &= ~neat & ~(large_blade & (np.abs(looks.darkening) > 5) & (looks.sharpness > 0.6))
-    judged = np.select([stroke, too_small, colourless | faint], [Role.LABEL, Role.SPECK, Role.OTHER])
+    glare = (looks.darkening < 0) & (looks.colour[:, 0] > 200) & (most(looks.darkening, leaf) > 20) & ~things.green
+    crumb = too_small & (shape.length < 0.05 * things.size)
+    judged = np.select([stroke, crumb, too_small | colourless | faint | glare], [Role.LABEL, Role.SPECK, Role.OTHER])
     return np.select([astray, leaf], [Role.FRAME, judged], role)
 
 

@@ -30,7 +30,7 @@ def _is_clean(grounds: Grounds) -> np.ndarray:
 
 def _is_paper(grounds: Grounds) -> np.ndarray:
     tint = tint_of(grounds.colour)
-    foliage = (np.abs(tint) > 0.15) & (tint.imag > 0) & (tint.real < 0)
+    foliage = (np.abs(tint) > 0.15) & (tint.imag > 0) & (tint.real < -0.25 * tint.imag)
     black = (grounds.colour[:, 0] < BLACK_LUMA) & (np.abs(tint) < 0.1)
     return ((grounds.colour[:, 0] > PAPER_LUMA) & ~foliage) | black | (tint.imag < PAPER_BLUE)
 

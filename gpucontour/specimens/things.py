@@ -91,7 +91,9 @@ def view_things(
 
     xp.multiply(amount, amount, out=values[1])
     xp.multiply(amount, colour, out=values[2])
-    regions = backend.regions(counted & (amount > floor), values)
+    # Print and ruled lines raise the ground's noise in light, but not in colour.
+    tinted = colour > xp.maximum(colour_noise, LEAST_COLOUR / 3)
+    regions = backend.regions(counted & ((amount > floor) | (tinted & (amount > LEAST_DEPARTURE))), values)
     # Weighted by the departure itself, so that a wide, faint shadow does not lower a leaf's threshold.
     weight, own_contrast, own_colour = regions.sums[:, len(RegionSum) :].T.astype(np.float32)
     picture = regions.sums[:, int(RegionSum.PICTURE)] // xp.maximum(regions.sums[:, int(RegionSum.AREA)], 1)
@@ -106,7 +108,8 @@ def view_things(
     contrast *= (is_thing / contrast_limit).take(regions.label)
     colour *= (is_thing / colour_limit).take(regions.label)
     # A faint stalk is thin on both sides, which the edge of a shadow is not.
-    ridge *= 1 / xp.maximum(xp.maximum(1.5 * ridge_noise, band), LEAST_DEPARTURE)
+    ridge_limit = xp.maximum(xp.maximum(1.5 * ridge_noise, band), LEAST_DEPARTURE)
+    ridge *= xp.where(tinted, np.float32(1 / LEAST_DEPARTURE), 1 / ridge_limit)
     ridge *= counted
     contrast += xp.maximum(colour, 0, out=colour)
     xp.maximum(contrast, xp.minimum(ridge, 1.5, out=ridge), out=figure)
