@@ -79,7 +79,8 @@ def resizing(seed):
     boxes = np.column_stack([rng.uniform(-4, 4, (5, 2)), rng.uniform(0.3, 3.5, (5, 2))]).astype(float32)
     colours = (rng.normal(size=(5, 4, 4)) * [[1], [1], [1], [0.004]]).astype(float32)
     sheets = (rng.normal(size=(5, 5)) * [100, 10, 10, 0.5, 1]).astype(float32)
-    shapes = np.array([*rng.integers(5, 14, (3, 2)), (1, 6), (3, 1)])
+    # The second is several vectors high and wide.
+    shapes = np.array([rng.integers(5, 14, 2), (18 + seed, 35 - seed), rng.integers(5, 14, 2), (1, 6), (3, 1)])
     shapes = -(-shapes[:, None] >> np.arange(3)[:, None])
     dither = rng.random((4, 4), float32)
     tiles = tiles_for(shapes.reshape(-1, 2))

@@ -52,6 +52,7 @@ class CpuBackend:
     ) -> Pyramid:
         planes = np.empty((len(Plane) if len(gaussian) else Plane.SMOOTH, int(tiles[:, 1] @ tiles[:, 2])), float32)
         result = Pyramid(planes, tiles, len(tiles) // len(resampling.sources))
+        dither = np.tile(dither, -(-int(tiles[:, 2].max()) // len(dither)))
         for index in range(len(tiles)):
             at, level = divmod(index, result.levels)
             if level:

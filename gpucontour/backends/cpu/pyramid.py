@@ -1,10 +1,27 @@
-"""Resizing, halving and gradients. Inner loops run over slices from 0, which lets LLVM vectorise them."""
+"""Resizing, halving and gradients."""
+
+from typing import Any
 
 import numpy as np
 from numpy import float32, uint32
 
-from gpucontour.backends.cpu.compiler import compiled, inlined
-from gpucontour.backends.cpu.lanes import add_pixel
+from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.lanes import (
+    FAR_AHEAD,
+    LANES,
+    evens,
+    load,
+    load_within,
+    odds,
+    padded,
+    prefetch,
+    scratch,
+    spread,
+    store,
+    store_first,
+    transpose,
+    where,
+)
 
 
 @compiled
@@ -27,24 +44,6 @@ def _triangle(start: float, step: float, count: int, limit: int) -> tuple[np.nda
     return indices, weights
 
 
-@inlined
-def _in_fours(taps: np.ndarray) -> np.ndarray:
-    """(groups, 4 * pixels) from (pixels, taps), filled up with zeros: a loop of four is unrolled."""
-    fours = np.zeros((-(-taps.shape[1] // 4), 4 * len(taps)), taps.dtype)
-    for pixel in range(len(taps)):
-        for tap in range(taps.shape[1]):
-            fours[tap // 4, 4 * pixel + tap % 4] = taps[pixel, tap]
-    return fours
-
-
-@inlined
-def _add_dither(row: np.ndarray, pattern: np.ndarray) -> None:
-    for start in range(0, row.size, pattern.size):
-        part = row[start : start + pattern.size]
-        for x in range(part.size):
-            part[x] += pattern[x]
-
-
 @compiled
 def _on_grid(start: float, step: float, count: int, size: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
     """For each target pixel, the grid's node before it, and its share of the way to the next."""
@@ -59,16 +58,80 @@ def _on_grid(start: float, step: float, count: int, size: int, cells: int) -> tu
 
 @compiled
 def _gains_by_column(gains: np.ndarray, start: float, step: float, width: int, size: int) -> np.ndarray:
-    """(3, the grid's rows, width)."""
+    """(3, the grid's rows, padded width)."""
     cells = gains.shape[1]
     nodes, shares = _on_grid(start, step, width, size, cells)
-    wide = np.empty((3, cells, width), float32)
+    wide = np.zeros((3, cells, padded(width)), float32)
     for colour in range(3):
         for row in range(cells):
             line, out = gains[colour, row], wide[colour, row]
             for x in range(width):
                 out[x] = line[nodes[x]] + shares[x] * (line[nodes[x] + uint32(1)] - line[nodes[x]])
     return wide
+
+
+@compiled
+def _blend_rows(source: np.ndarray, rows: np.ndarray, weights: np.ndarray, left: int, out: np.ndarray) -> None:
+    """Each row of ``out``, a multiple of four vectors long, from its taps' ``rows`` of the source from ``left`` on."""
+    pitch, ahead = out.shape[1], rows.shape[1] * source.shape[1]
+    for y in range(len(rows)):
+        for x in range(0, pitch, 4 * LANES):
+            a = b = c = d = spread(0)
+            for tap in range(rows.shape[1]):
+                at, weight = rows[y, tap] * source.shape[1] + left + x, weights[y, tap]
+                prefetch(source, at + ahead)
+                a += weight * load_within(source, at)
+                b += weight * load_within(source, at + LANES)
+                c += weight * load_within(source, at + 2 * LANES)
+                d += weight * load_within(source, at + 3 * LANES)
+            store(out, y * pitch + x, a)
+            store(out, y * pitch + x + LANES, b)
+            store(out, y * pitch + x + 2 * LANES, c)
+            store(out, y * pitch + x + 3 * LANES, d)
+
+
+@compiled
+def _blend_columns(
+    blended: np.ndarray, columns: np.ndarray, weights: np.ndarray, left: int, turned: np.ndarray, out: np.ndarray
+) -> None:
+    """(3, LANES, padded width) from ``LANES`` blended rows. Turned, a column is a vector, and a tap is one product."""
+    width, pitch, square = len(columns), out.shape[2], LANES * LANES
+    # The first three squares of ``turned`` collect the results.
+    done = 0
+    for first in range(0, width, LANES):
+        last = min(first + LANES, width) - 1
+        while left + done < 3 * columns[last, -1] + 3:
+            transpose(blended, done, blended.shape[1], turned, 3 * square + done * LANES, LANES)
+            done += LANES
+        for lane in range(last + 1 - first):
+            red = green = blue = spread(0)
+            x = uint32(first + lane)
+            for tap in range(columns.shape[1]):
+                at, weight = 3 * square + (3 * columns[x, tap] - left) * LANES, weights[x, tap]
+                red += weight * load(turned, at)
+                green += weight * load(turned, at + LANES)
+                blue += weight * load(turned, at + 2 * LANES)
+            store(turned, lane * LANES, red)
+            store(turned, lane * LANES + square, green)
+            store(turned, lane * LANES + 2 * square, blue)
+        for colour in range(3):
+            transpose(turned, colour * square, LANES, out, colour * LANES * pitch + first, pitch)
+
+
+@compiled
+def _gained(values: Any, upper: Any, lower: Any, down: float, flare: float) -> Any:
+    return (values + flare) * (upper + down * (lower - upper)) - flare
+
+
+@compiled
+def _mixed(mix: tuple, red: Any, green: Any, blue: Any) -> Any:
+    return mix[0] * red + mix[1] * green + mix[2] * blue + mix[3]
+
+
+@compiled
+def _row_of_four(table: np.ndarray, row: int) -> tuple:
+    """As a tuple, which stays in registers."""
+    return table[row, 0], table[row, 1], table[row, 2], table[row, 3]
 
 
 @compiled
@@ -84,80 +147,71 @@ def resample(
     tile: np.ndarray,
     planes: np.ndarray,
 ) -> None:
-    """Fill the first four planes of a level 0 tile from ``source``, (height, 3 * width) uint8."""
+    """Fill the first four planes of a level 0 tile from ``source``, (height, 3 * width) uint8.
+
+    ``dither`` is at least as wide as the tile.
+    """
     first, height, width = tile[0], tile[1], tile[2]
     rows, row_weights = _triangle(box[0], box[2], height, source.shape[0])
     columns, column_weights = _triangle(box[1], box[3], width, source.shape[1] // 3)
-    left, right = 3 * int(columns[0, 0]), 3 * int(columns[-1, -1]) + 3
-    blended = np.zeros(source.shape[1] + 1, float32)
-    used, starts, weights = blended[left:right], _in_fours((3 * columns).astype(uint32)), _in_fours(column_weights)
-    reds, greens, blues = np.empty(width, float32), np.empty(width, float32), np.empty(width, float32)
-    share = np.empty(width, float32)
+    left, right = 3 * np.int64(columns[0, 0]), 3 * np.int64(columns[-1, -1]) + 3
+    span, pitch, plane = 4 * padded(-((left - right) // 4)), padded(width), planes.shape[1]
+    blended, turned = scratch(LANES * span).reshape(LANES, span), scratch(LANES * (3 * LANES + span))
+    resized = scratch(3 * LANES * pitch).reshape(3, LANES, pitch)
     cells = gains.shape[1]
     wide = _gains_by_column(gains, box[1], box[3], width if cells else 0, source.shape[1] // 3)
     nodes, downs = _on_grid(box[0], box[2], height if cells else 0, source.shape[0], cells)
-    for y in range(height):
-        used[:] = 0
-        # Four rows in a pass, added in their order, save three quarters of the loads and stores.
-        fours = rows.shape[1] // 4 * 4
-        for tap in range(0, fours, 4):
-            a, b = source[rows[y, tap], left:right], source[rows[y, tap + 1], left:right]
-            c, d = source[rows[y, tap + 2], left:right], source[rows[y, tap + 3], left:right]
-            of_a, of_b, of_c, of_d = row_weights[y, tap : tap + 4]
-            for x in range(used.size):
-                total = (used[x] + of_a * float32(a[x])) + of_b * float32(b[x])
-                used[x] = (total + of_c * float32(c[x])) + of_d * float32(d[x])
-        for tap in range(fours, rows.shape[1]):
-            weight, line = row_weights[y, tap], source[rows[y, tap], left:right]
-            if weight > 0:
-                for x in range(used.size):
-                    used[x] += weight * float32(line[x])
-        for group in range(len(starts)):
-            at, weight = starts[group], weights[group]
-            for x in range(width):
-                sums = (reds[x], greens[x], blues[x]) if group else (float32(0), float32(0), float32(0))
-                for tap in range(4):
-                    sums = add_pixel(sums, blended, at[uint32(4 * x + tap)], weight[uint32(4 * x + tap)])
-                reds[x], greens[x], blues[x] = sums
-        for colour, values in enumerate((reds, greens, blues)):
-            if cells:
-                upper, lower, down = wide[colour, nodes[y]], wide[colour, nodes[y] + 1], downs[y]
-                for x in range(width):
-                    values[x] = (values[x] + flare) * (upper[x] + down * (lower[x] - upper[x])) - flare
-        start = first + y * width
-        for plane in range(3, -1, -1):
-            out = planes[plane, start : start + width]
-            of_red, of_green, of_blue, constant = colours[plane]
-            for x in range(width):
-                out[x] = of_red * reds[x] + of_green * greens[x] + of_blue * blues[x] + constant
-            if plane == 3:
-                offset, slope, clear = sheet[3], sheet[4], cleared[start : start + width]
-                for x in range(clear.size):
-                    out[x] = float32(0) if clear[x] else out[x]
-                for x in range(width):
-                    share[x] = min(max(offset + slope * out[x], float32(0)), float32(1))
-            else:
-                target = sheet[plane]
-                for x in range(width):
-                    out[x] += share[x] * (target - out[x])
-        _add_dither(planes[0, start : start + width], dither[y % dither.shape[0]])
+    to_luma, to_red = _row_of_four(colours, 0), _row_of_four(colours, 1)
+    to_yellow, to_figure = _row_of_four(colours, 2), _row_of_four(colours, 3)
+    sheet_luma, sheet_red, sheet_yellow, offset, slope = sheet
+    for top in range(0, height, LANES):
+        _blend_rows(source, rows[top : top + LANES], row_weights[top : top + LANES], left, blended)
+        _blend_columns(blended, columns, column_weights, left, turned, resized)
+        for y in range(top, min(top + LANES, height)):
+            node, down = (np.int64(nodes[y]), downs[y]) if cells else (0, float32(0))
+            noise = y % dither.shape[0] * dither.shape[1]
+            for x in range(0, width, LANES):
+                at, apart = (y - top) * pitch + x, LANES * pitch
+                r, g, b = load(resized, at), load(resized, at + apart), load(resized, at + 2 * apart)
+                if cells:
+                    at, apart = node * pitch + x, cells * pitch
+                    r = _gained(r, load(wide, at), load(wide, at + pitch), down, flare)
+                    g = _gained(g, load(wide, at + apart), load(wide, at + apart + pitch), down, flare)
+                    b = _gained(b, load(wide, at + 2 * apart), load(wide, at + 2 * apart + pitch), down, flare)
+                at, figure = first + y * width + x, _mixed(to_figure, r, g, b)
+                for index in range(4):
+                    prefetch(planes, at + index * plane + FAR_AHEAD)
+                if cleared.size:
+                    prefetch(cleared, at + FAR_AHEAD)
+                    figure = where(load_within(cleared, at) > 0, 0, figure)
+                share = min(max(offset + slope * figure, 0), 1)
+                luma, red, yellow = _mixed(to_luma, r, g, b), _mixed(to_red, r, g, b), _mixed(to_yellow, r, g, b)
+                luma += share * (sheet_luma - luma)
+                store_first(planes, at, luma + load_within(dither, noise + x), width - x)
+                store_first(planes, at + plane, red + share * (sheet_red - red), width - x)
+                store_first(planes, at + 2 * plane, yellow + share * (sheet_yellow - yellow), width - x)
+                store_first(planes, at + 3 * plane, figure, width - x)
 
 
 @compiled
 def halve(planes: np.ndarray, fine: np.ndarray, coarse: np.ndarray, dither: np.ndarray) -> None:
     """Fill the first four planes of the tile ``coarse`` from the tile ``fine``."""
-    height, width = fine[1], fine[2]
+    height, width, flat = fine[1], fine[2], planes.reshape(-1)
     for plane in range(4):
-        source = planes[plane, fine[0] : fine[0] + height * width].reshape(height, width)
+        source, target = plane * planes.shape[1] + fine[0], plane * planes.shape[1] + coarse[0]
         for y in range(coarse[1]):
-            upper, lower = source[2 * y], source[min(2 * y + 1, height - 1)]
-            out = planes[plane, coarse[0] + y * coarse[2] : coarse[0] + (y + 1) * coarse[2]]
-            for x in range(width // 2):
-                out[x] = ((upper[2 * x] + lower[2 * x]) + (upper[2 * x + 1] + lower[2 * x + 1])) * float32(0.25)
+            upper, lower = source + 2 * y * width, source + min(2 * y + 1, height - 1) * width
+            out, noise = target + y * coarse[2], y % dither.shape[0]
+            for x in range(0, width // 2, LANES):
+                near = load_within(flat, upper + 2 * x) + load_within(flat, lower + 2 * x)
+                far = load_within(flat, upper + 2 * x + LANES) + load_within(flat, lower + 2 * x + LANES)
+                mean = (evens(near, far) + odds(near, far)) * 0.25
+                if plane == 0:
+                    mean += load_within(dither, noise * dither.shape[1] + x)
+                store_first(flat, out + x, mean, width // 2 - x)
             if width % 2:
-                out[-1] = (upper[-1] + lower[-1]) * float32(0.5)
-            if plane == 0:
-                _add_dither(out, dither[y % dither.shape[0]])
+                last = (flat[upper + width - 1] + flat[lower + width - 1]) * float32(0.5)
+                flat[out + width // 2] = last if plane else last + dither[noise, width // 2]
 
 
 @compiled
