@@ -19,15 +19,8 @@ def _tile(levels: Pyramid, plane: Plane, index: int) -> np.ndarray:
     return levels.planes[plane, first : first + height * width].reshape(height, width)
 
 
-def _joined(parts: list[tuple[int, np.ndarray, np.ndarray]]) -> Chains:
-    """Chains from each tile's index, rows of (x, y, ..., contrast) and followers."""
-    tiles, rows, followers = zip(*parts, strict=True)
-    return Chains(
-        position=np.concatenate([part[:, :2].view(complex64)[:, 0] for part in rows]),
-        contrast=np.concatenate([part[:, -1] for part in rows]),
-        tile=np.repeat(np.array(tiles, int32), [len(part) for part in rows]),
-        follower=np.concatenate(followers),
-    )
+def _joined(parts: list[Chains]) -> Chains:
+    return Chains(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 class CpuBackend:
@@ -84,24 +77,28 @@ class CpuBackend:
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
         room = int((pyramid.tiles[:, 1] * pyramid.tiles[:, 2]).max())
-        points, pixels = np.empty((room, 5), float32), np.empty(room, int32)
+        position, contrast = np.empty(room, complex64), np.empty(room, float32)
+        xy, tangent, pixels = _xy(position), np.empty((room, 2), float32), np.empty(room, int32)
         parts, base = [], 0
         for index in range(len(pyramid.tiles)):
             smooth, gradient = _tile(pyramid, Plane.SMOOTH, index), _tile(pyramid, Plane.GRADIENT, index)
-            count = chains.maxima(smooth, gradient, float32(thresholds[index]), points, pixels)
+            count = chains.maxima(smooth, gradient, float32(thresholds[index]), xy, contrast, tangent, pixels)
             follower = np.empty(count, int32)
-            chains.link(points, pixels[:count], smooth.shape[1], float32(min_alignment), base, follower)
-            parts.append((index, points[:count].copy(), follower))
+            chains.link(xy, tangent, pixels[:count], smooth.shape[1], float32(min_alignment), base, follower)
+            parts.append(
+                Chains(position[:count].copy(), contrast[:count].copy(), np.full(count, index, int32), follower)
+            )
             base += count
         return _joined(parts)
 
     def isolines(self, pyramid: Pyramid, height: float) -> Chains:
         room = 2 * int((pyramid.tiles[:, 1] * pyramid.tiles[:, 2]).max())
-        points, follower = np.empty((room, 3), float32), np.empty(room, int32)
-        parts, base = [], 0
+        position, contrast, follower = np.empty(room, complex64), np.empty(room, float32), np.empty(room, int32)
+        xy, parts, base = _xy(position), [], 0
         for index in range(0, len(pyramid.tiles), pyramid.levels):
-            count = chains.crossings(_tile(pyramid, Plane.FIGURE, index), float32(height), base, points, follower)
-            parts.append((index, points[:count].copy(), follower[:count].copy()))
+            count = chains.crossings(_tile(pyramid, Plane.FIGURE, index), float32(height), base, xy, contrast, follower)
+            tile = np.full(count, index, int32)
+            parts.append(Chains(position[:count].copy(), contrast[:count].copy(), tile, follower[:count].copy()))
             base += count
         return _joined(parts)
 

@@ -1,171 +1,214 @@
 """Linked points from a tile: Canny's maxima, or the crossings of one height."""
 
+from typing import Any
+
 import numpy as np
-from numpy import float32, int32, uint8, uint32
+from numpy import float32, int32, int64, uint32, uint64
 
-from gpucontour.backends.cpu.compiler import compiled, inlined
+from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.lanes import (
+    FAR_AHEAD,
+    LANES,
+    bits,
+    load,
+    load_within,
+    lowest_bit,
+    prefetch,
+    scratch,
+    store,
+    where,
+)
+
+# The maxima of this many pixels are the bits of one word.
+_WORD = 64
 
 
-@inlined
-def _flagged(flags: np.ndarray, columns: np.ndarray) -> int:
-    """List the set bytes of ``flags``, whose size is a multiple of 8, and count them."""
-    words = flags.view(np.uint64)
-    count = uint32(0)
-    for word in range(words.size):
-        if words[word]:
-            for x in range(8):
-                columns[count] = 8 * word + x
-                count += flags[uint32(8 * word + x)]
+def _lines_through(corners: int) -> list[tuple[int, int]]:
+    """The sides by which lines enter and leave a cell, for a bit on each corner inside. A single line is given twice.
+
+    Corners go clockwise from the top left, and side k joins corners k and k + 1.
+    """
+    inside = [corners >> corner % 4 & 1 for corner in range(9)]
+    lines = [(side, inside.index(1, side + 1) - 1) for side in range(4) if inside[side] > inside[side + 1]]
+    return [(enter, leave % 4) for enter, leave in (2 * lines or [(0, 0)] * 2)[:2]]
+
+
+_LINES = np.array([_lines_through(corners) for corners in range(16)], np.uint8)
+
+
+@compiled
+def _first_lanes(count: int) -> int:
+    return (1 << min(count, LANES)) - 1
+
+
+@compiled
+def _strong_runs(gradient: np.ndarray, threshold: float) -> np.ndarray:
+    """The row, column and bits of each vector of inner pixels of which some reach the threshold."""
+    height, width = gradient.shape
+    runs, count = np.empty((height * (width // LANES + 1), 3), int32), uint64(0)
+    for y in range(1, height - 1):
+        for x in range(1, width - 1, LANES):
+            prefetch(gradient, y * width + x + FAR_AHEAD)
+            strong = bits(load_within(gradient, y * width + x) >= threshold) & _first_lanes(width - 1 - x)
+            runs[count, 0], runs[count, 1], runs[count, 2] = y, x, strong
+            count += uint64(strong != 0)
+    return runs[:count]
+
+
+@compiled
+def _three(plane: np.ndarray, at: int) -> tuple[Any, Any, Any]:
+    """The left neighbours of a vector of pixels, themselves, and the right ones."""
+    if at + 1 + LANES <= plane.size:
+        return load(plane, at - 1), load(plane, at), load(plane, at + 1)
+    return load_within(plane, at - 1), load_within(plane, at), load_within(plane, at + 1)
+
+
+@compiled
+def maxima(
+    smooth: np.ndarray,
+    gradient: np.ndarray,
+    threshold: float,
+    xy: np.ndarray,
+    contrast: np.ndarray,
+    tangent: np.ndarray,
+    pixels: np.ndarray,
+) -> int:
+    """Non-maximum suppression as scikit-image defines it. Returns the number of points.
+
+    A point's ``tangent`` has length 1, and ``pixels`` gets its flat index.
+    """
+    width, runs = smooth.shape[1], _strong_runs(gradient, threshold)
+    held, count = scratch(5 * _WORD).reshape(5, _WORD), uint64(0)
+    for first in range(0, len(runs), _WORD // LANES):
+        found = 0
+        for run in range(first, min(first + _WORD // LANES, len(runs))):
+            soon = min(run + 16, len(runs) - 1)
+            prefetch(smooth, (runs[soon, 0] + 1) * width + runs[soon, 1] + LANES // 2)
+            at, slot = runs[run, 0] * width + runs[run, 1], (run - first) * LANES
+            above, here, below = _three(smooth, at - width), _three(smooth, at), _three(smooth, at + width)
+            across = ((above[2] + below[2]) + 2 * here[2]) - ((above[0] + below[0]) + 2 * here[0])
+            down = ((below[0] - above[0]) + (below[2] - above[2])) + 2 * (below[1] - above[1])
+            above, here, below = _three(gradient, at - width), _three(gradient, at), _three(gradient, at + width)
+            steep, falling = abs(down) > abs(across), across * down >= 0
+            larger, peak = max(abs(across), abs(down)), here[1]
+            share = min(abs(across), abs(down)) / larger
+            lower_side = where(steep, below[1], where(falling, here[2], here[0]))
+            upper_side = where(steep, above[1], where(falling, here[0], here[2]))
+            ahead = where(falling, below[2], below[0]) * share + lower_side * (1 - share)
+            behind = where(falling, above[0], above[2]) * share + upper_side * (1 - share)
+            found |= (runs[run, 2] & bits(peak >= ahead) & bits(peak >= behind)) << slot
+            # "Ahead" is the side below, or to the right where the gradient is level.
+            sign = where(where(abs(down) > 0, down, across) > 0, 1, -1)
+            shift = sign * (ahead - behind) / (2 * max((peak - ahead) + (peak - behind), 1e-12) * larger)
+            store(held, slot, shift * across)
+            store(held, slot + _WORD, shift * down)
+            store(held, slot + 2 * _WORD, -1 * down / peak)
+            store(held, slot + 3 * _WORD, across / peak)
+            store(held, slot + 4 * _WORD, peak)
+        while found:
+            bit = lowest_bit(found)
+            owner = uint64(first) + bit // uint64(LANES)
+            y, x = runs[owner, 0], runs[owner, 1] + int64(bit % uint64(LANES))
+            xy[count, 0], xy[count, 1] = float32(x) + held[0, bit], float32(y) + held[1, bit]
+            tangent[count, 0], tangent[count, 1] = held[2, bit], held[3, bit]
+            contrast[count], pixels[count] = held[4, bit], y * width + x
+            found, count = found & (found - 1), count + uint64(1)
     return int(count)
 
 
-@inlined
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    """Numba's own assignment to a slice divides for each item."""
-    for at in range(source.size):
-        target[at] = source[at]
-
-
-@inlined
-def _pick(condition: bool, first: float, second: float) -> float:
-    return first if condition else second
+@compiled
+def _neighbours(pixels: np.ndarray, width: int) -> np.ndarray:
+    """Each pair of points that touch, found from the later one: up to three in the row above, and one to the left."""
+    wrap = 1
+    while wrap <= width:
+        wrap = 2 * wrap + 1
+    # The latest pixel with these low bits, and its point.
+    recent, pairs = np.full((wrap + 1, 2), -1, int32), np.empty((4 * pixels.size, 2), uint32)
+    count = uint64(0)
+    for point in range(pixels.size):
+        own = pixels[point]
+        for back in (width + 1, width, width - 1, 1):
+            slot = uint64((own - back) & wrap)
+            pairs[count, 0], pairs[count, 1] = recent[slot, 1], point
+            count += uint64(recent[slot, 0] == own - back)
+        recent[uint64(own & wrap), 0], recent[uint64(own & wrap), 1] = own, point
+    return pairs[:count]
 
 
 @compiled
-def maxima(smooth: np.ndarray, gradient: np.ndarray, threshold: float, points: np.ndarray, pixels: np.ndarray) -> int:
-    """Non-maximum suppression as scikit-image defines it. Returns the number of points.
-
-    A row of ``points`` gets x, y, the unit tangent's x and y, and the gradient; ``pixels`` gets the flat index.
-    """
-    height, width = smooth.shape
-    inner = max(width - 2, 0)
-    flags = np.zeros((inner + 7) // 8 * 8, uint8)
-    columns = np.empty(flags.size + 1, uint32)
-    acrosses, downs = np.empty(inner, float32), np.empty(inner, float32)
-    aheads, behinds = np.empty(inner, float32), np.empty(inner, float32)
-    one, two = float32(1), float32(2)
-    count = 0
-    for y in range(1, height - 1):
-        above, here, below = smooth[y - 1], smooth[y], smooth[y + 1]
-        for x in range(inner):
-            acrosses[x] = ((above[x + 2] + below[x + 2]) + two * here[x + 2]) - ((above[x] + below[x]) + two * here[x])
-            downs[x] = ((below[x] - above[x]) + (below[x + 2] - above[x + 2])) + two * (below[x + 1] - above[x + 1])
-        above, here, below = gradient[y - 1], gradient[y], gradient[y + 1]
-        # Branch-free over the whole row: vectorised, that is cheaper than visiting only the strong pixels.
-        for x in range(inner):
-            across, down = abs(acrosses[x]), abs(downs[x])
-            steep, falling = down > across, acrosses[x] * downs[x] >= 0
-            share = _pick(steep, across, down) / _pick(steep, down, across)
-            lower_corner, upper_corner = _pick(falling, below[x + 2], below[x]), _pick(falling, above[x], above[x + 2])
-            lower_side = _pick(steep, below[x + 1], _pick(falling, here[x + 2], here[x]))
-            upper_side = _pick(steep, above[x + 1], _pick(falling, here[x], here[x + 2]))
-            aheads[x] = lower_corner * share + lower_side * (one - share)
-            behinds[x] = upper_corner * share + upper_side * (one - share)
-        for x in range(inner):
-            flags[x] = (here[x + 1] >= threshold) & (aheads[x] <= here[x + 1]) & (behinds[x] <= here[x + 1])
-        for found in range(_flagged(flags, columns)):
-            x = columns[found]
-            across, down, peak = acrosses[x], downs[x], here[x + uint32(1)]
-            # "Ahead" is the side below, or to the right where the gradient is level.
-            sign = _pick((down > 0) | ((down == 0) & (across > 0)), one, -one)
-            curve = max((peak - aheads[x]) + (peak - behinds[x]), float32(1e-12))
-            shift = sign * (aheads[x] - behinds[x]) / (two * curve * max(abs(across), abs(down)))
-            at = uint32(count + found)
-            points[at, 0] = float32(x + 1) + shift * across
-            points[at, 1] = float32(y) + shift * down
-            points[at, 2], points[at, 3], points[at, 4] = -down / peak, across / peak, peak
-            pixels[at] = y * width + x + 1
-        count += flags.sum()
-    return count
-
-
-@compiled
-def link(points: np.ndarray, pixels: np.ndarray, width: int, min_alignment: float, base: int, out: np.ndarray) -> None:
-    """Write each point's follower, counted from ``base``, to ``out``."""
-    count = pixels.size
-    # Slot 2 * point holds the choice ahead, the next slot the choice behind.
-    choice = np.full(2 * count, -1, int32)
-    nearest = np.full(2 * count, np.inf, float32)
-    neighbours = np.empty(5, uint32)
-    above = 0
+def link(
+    xy: np.ndarray,
+    tangent: np.ndarray,
+    pixels: np.ndarray,
+    width: int,
+    min_alignment: float,
+    base: int,
+    out: np.ndarray,
+) -> None:
+    """Write each point's follower, counted from ``base``, to ``out``. No branch depends on the points."""
+    pairs, count = _neighbours(pixels, width), pixels.size
+    # A positive float's bits sort as it does; with the point below them, a minimum is the nearest and then earliest.
+    # Slot 2 * point holds the choice ahead, the next slot the choice behind. The point ``count`` stands for none.
+    none = (0x7FFFFFFF << 32) | count
+    choice = np.full(2 * count + 2, none, int64)
+    for pair in range(len(pairs)):
+        other, point = pairs[pair, 0], pairs[pair, 1]
+        aligned = tangent[point, 0] * tangent[other, 0] + tangent[point, 1] * tangent[other, 1] > min_alignment
+        dx, dy = xy[other, 0] - xy[point, 0], xy[other, 1] - xy[point, 1]
+        along = dx * (tangent[point, 0] + tangent[other, 0]) + dy * (tangent[point, 1] + tangent[other, 1])
+        distance = int64(float32(dx * dx + dy * dy).view(int32)) << 32 | none * (1 - aligned)
+        mine, theirs = uint64(2 * point + (along <= 0)), uint64(2 * other + (along > 0))
+        choice[mine], choice[theirs] = min(choice[mine], distance | other), min(choice[theirs], distance | point)
     for point in range(count):
-        # Each pair is met once, from its later point: up to three in the row above, and one to the left.
-        corner = pixels[point] - width - 1
-        while pixels[uint32(above)] < corner:
-            above += 1
-        found = uint32(0)
-        for step in range(3):
-            neighbours[found] = min(above + step, point)
-            found += uint32(pixels[neighbours[found]] <= corner + 2)
-        neighbours[found] = max(point - 1, 0)
-        found += uint32(pixels[neighbours[found]] == pixels[point] - 1)
-        for index in range(found):
-            other = neighbours[index]
-            if points[point, 2] * points[other, 2] + points[point, 3] * points[other, 3] <= min_alignment:
-                continue
-            dx, dy = points[other, 0] - points[point, 0], points[other, 1] - points[point, 1]
-            along = dx * (points[point, 2] + points[other, 2]) + dy * (points[point, 3] + points[other, 3])
-            distance = dx * dx + dy * dy
-            mine, theirs = uint32(2 * point + (along <= 0)), uint32(2 * other + (along > 0))
-            if distance < nearest[mine]:
-                nearest[mine], choice[mine] = distance, other
-            if distance < nearest[theirs]:
-                nearest[theirs], choice[theirs] = distance, point
-    for point in range(count):
-        ahead = choice[2 * point]
-        mutual = (ahead >= 0) & (choice[uint32(2 * max(ahead, 0) + 1)] == point)
-        out[point] = base + ahead if mutual else -1
+        ahead = uint32(choice[2 * point])
+        out[point] = (base + ahead + 1) * (uint32(choice[uint64(2 * ahead + 1)]) == point) - 1
 
 
 @compiled
-def crossings(figure: np.ndarray, level: float, base: int, points: np.ndarray, follower: np.ndarray) -> int:
-    """Marching squares. A row of ``points`` gets x, y and the step in value. Returns the number of points."""
+def crossings(
+    figure: np.ndarray, level: float, base: int, xy: np.ndarray, contrast: np.ndarray, follower: np.ndarray
+) -> int:
+    """Marching squares. The contrast is the step in value. Returns the number of points."""
     height, width = figure.shape
-    flags = np.zeros((width + 7) // 8 * 8, uint8)
-    columns = np.empty(flags.size + 1, uint32)
-    # The point on each side of the cells between this row and the one above.
-    tops, bottoms, sides = np.empty(width, int32), np.empty(width, int32), np.empty((2, width), int32)
-    ring, inside = np.empty(4, int32), np.empty(4, np.bool_)
-    count = 0
-    # Bytes are compared 64 at a time, and in one long loop for the whole tile.
-    values, over = figure.reshape(-1), np.zeros(figure.size + width + 1, uint8)
-    for at in range(values.size):
-        over[at] = values[at] > level
-    _copy(over[values.size - width : values.size], over[values.size :])
-    right, under, aslant = over[1:], over[width:], over[width + 1 :]
-    crossed, cells = np.empty(values.size, uint8), np.empty(values.size, uint8)
-    for at in range(values.size):
-        crossed[at] = (over[at] ^ right[at]) | (over[at] ^ under[at])
-        cells[at] = crossed[at] | (over[at] ^ aslant[at])
-    for at in range(width - 1, values.size, width):
-        crossed[at], cells[at] = over[at] ^ under[at], 0
+    # The points to the right of each pixel and below it, for even and for odd rows.
+    sides = np.empty((2, 2, width), uint32)
+    # The columns of the cells that a line crosses, below this row and below the one above.
+    cells, waiting = np.empty((2, width), int32), 0
+    ring, count = np.empty(4, uint32), uint64(0)
     for y in range(height):
-        here, below = figure[y], figure[min(y + 1, height - 1)]
-        _copy(crossed[y * width : (y + 1) * width], flags)
-        for found in range(_flagged(flags, columns)):
-            x = int(columns[found])
-            for down in range(2):
-                other = below[x] if down else here[min(x + 1, width - 1)]
-                if (here[x] > level) != (other > level):
-                    share = (level - here[x]) / (other - here[x])
-                    points[count, 0] = float32(x) + float32(1 - down) * share
-                    points[count, 1] = float32(y) + float32(down) * share
-                    points[count, 2], follower[count] = abs(other - here[x]), -1
-                    (sides[y % 2] if down else bottoms)[x] = count
-                    count += 1
-        above, walls = figure[max(y - 1, 0)], sides[(y + 1) % 2]
-        _copy(cells[max(y - 1, 0) * width : y * width], flags)
-        for found in range(_flagged(flags, columns) if y else 0):
-            x = int(columns[found])
-            # Clockwise from the top left; side k joins corners k and k + 1.
-            inside[0], inside[1] = above[x] > level, above[x + 1] > level
-            inside[2], inside[3] = here[x + 1] > level, here[x] > level
-            ring[0], ring[1], ring[2], ring[3] = tops[x], walls[x + 1], bottoms[x], walls[x]
-            for side in range(4):
-                if inside[side] and not inside[(side + 1) & 3]:
-                    leave = (side + 1) & 3
-                    while not inside[(leave + 1) & 3]:
-                        leave = (leave + 1) & 3
-                    follower[ring[side]] = base + ring[leave]
-        tops, bottoms = bottoms, tops
-    return count
+        now, before, lower, listed = y % 2, (y + 1) % 2, min(y + 1, height - 1), 0
+        for first in range(0, width, LANES):
+            at, under = y * width + first, lower * width + first
+            prefetch(figure, under + FAR_AHEAD)
+            over = bits(load_within(figure, at) > level)
+            right = (over ^ bits(load_within(figure, at + 1) > level)) & _first_lanes(width - 1 - first)
+            below = (over ^ bits(load_within(figure, under) > level)) & _first_lanes(width - first)
+            aslant = over ^ bits(load_within(figure, under + 1) > level)
+            crossed, cut = right | below, (right | below | aslant) & _first_lanes(width - 1 - first)
+            while cut:
+                cells[now, listed] = first + int64(lowest_bit(cut))
+                cut, listed = cut & (cut - 1), listed + 1
+            while crossed:
+                lane = int64(lowest_bit(crossed))
+                x, down = first + lane, 1 - (right >> lane & 1)
+                # A pixel's crossing to the right comes first, and it stays listed if it has one below too.
+                right &= ~(1 << lane)
+                below &= ~(down << lane)
+                crossed = right | below
+                here = figure[uint64(y), uint64(x)]
+                step = figure[uint64(y + down), uint64(x + 1 - down)] - here
+                share = (level - here) / step
+                xy[count, 0] = float32(x) + float32(1 - down) * share
+                xy[count, 1] = float32(y) + float32(down) * share
+                contrast[count], follower[count], sides[down, now, uint64(x)] = abs(step), -1, count
+                count += uint64(1)
+        for cell in range(waiting):
+            own, beside = uint64(cells[before, cell]), uint64(cells[before, cell] + 1)
+            inside = (figure[y - 1, own] > level) + 2 * (figure[y - 1, beside] > level)
+            inside += 4 * (figure[y, beside] > level) + 8 * (figure[y, own] > level)
+            ring[0], ring[1] = sides[0, before, own], sides[1, before, beside]
+            ring[2], ring[3] = sides[0, now, own], sides[1, before, own]
+            for line in range(2):
+                follower[ring[_LINES[inside, line, 0]]] = base + ring[_LINES[inside, line, 1]]
+        waiting = listed
+    return int(count)
