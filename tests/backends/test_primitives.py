@@ -204,7 +204,9 @@ def test_walk(backend, seed):
 @seeds
 def test_sample(backend, seed):
     rng, xp, pyramid = np.random.default_rng(seed), backend.xp, hilly_pyramid(seed)
+    # Long runs in one tile take another path on the CPU.
     tile = rng.integers(len(pyramid.tiles), size=300, dtype=int32)
+    tile = np.sort(tile // 2 * 2 + seed - 1) if seed else tile
     origin, step = 8 * noise(rng, 300) + (8 + 8j), noise(rng, 300)
     offsets, planes = np.array([0, 0, 3j, 1 - 2j], complex64), rng.integers(len(Plane), size=4, dtype=int32)
     found = backend.sample(moved(pyramid, xp.asarray), *map(xp.asarray, (tile, origin, step)), offsets, planes)

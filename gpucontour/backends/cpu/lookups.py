@@ -1,9 +1,12 @@
 """Walking along contours, sampling planes at given places, and each segment's nearest partners."""
 
+from typing import Any
+
 import numpy as np
-from numpy import float32, int32, uint64
+from numpy import float32, int32, int64, uint64
 
 from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.lanes import LANES, evens, load, load_pairs, odds, store
 
 
 @compiled
@@ -42,6 +45,13 @@ def _fetch(planes: np.ndarray, first: int, pixels: int, chosen: np.ndarray) -> f
 
 
 @compiled
+def _along_row(planes: np.ndarray, start: int, corners: np.ndarray, at: int, right: Any) -> Any:
+    """A vector of values that lie the share ``right`` of the way from their corners to the next pixels."""
+    near, far = load_pairs(planes, start, corners, at), load_pairs(planes, start, corners, at + LANES // 2)
+    return evens(near, far) + right * (odds(near, far) - evens(near, far))
+
+
+@compiled
 def sample(
     planes: np.ndarray,
     tiles: np.ndarray,
@@ -55,7 +65,7 @@ def sample(
     """Fill ``out``, in short stretches of one tile. The result only keeps the compiler from dropping ``_fetch``."""
     stretch = 256
     corners, rights, downs = np.empty(stretch, int32), np.empty(stretch, float32), np.empty(stretch, float32)
-    start, touched = 0, float32(0)
+    flat, start, touched = planes.reshape(-1), 0, float32(0)
     while start < tile.size:
         end = start + 1
         while end < min(start + stretch, tile.size) and tile[end] == tile[start]:
@@ -67,6 +77,7 @@ def sample(
         last_x, last_y, stride = float32(width - 1), float32(height - 1), int32(width)
         inner_x, inner_y = float32(max(width - 2, 0)), float32(max(height - 2, 0))
         beside, under = uint64(width > 1), uint64(width if height > 1 else 0)
+        in_vectors = (end - start) // LANES * LANES if beside else 0
         for k in range(offsets.size):
             if k == 0 or offsets[k] != offsets[k - 1]:
                 along, across = offsets[k].real, offsets[k].imag
@@ -76,13 +87,17 @@ def sample(
                     x, y = min(max(x, float32(0)), last_x), min(max(y, float32(0)), last_y)
                     column, row = min(np.floor(x), inner_x), min(np.floor(y), inner_y)
                     corners[at], rights[at], downs[at] = int32(row) * stride + int32(column), x - column, y - row
-            plane, values = planes[chosen[k], first:], out[k, start:end]
-            for at in range(end - start):
-                corner = uint64(corners[at])
-                upper, lower = plane[corner], plane[corner + under]
-                upper += rights[at] * (plane[corner + beside] - upper)
-                lower += rights[at] * (plane[corner + under + beside] - lower)
-                values[at] = upper + downs[at] * (lower - upper)
+            plane = chosen[k] * planes.shape[1] + first
+            for at in range(0, in_vectors, LANES):
+                uppers = _along_row(planes, plane, corners, at, load(rights, at))
+                lowers = _along_row(planes, plane + int64(under), corners, at, load(rights, at))
+                store(out, k * tile.size + start + at, uppers + load(downs, at) * (lowers - uppers))
+            for at in range(in_vectors, end - start):
+                corner = uint64(plane + corners[at])
+                upper, lower = flat[corner], flat[corner + under]
+                upper += rights[at] * (flat[corner + beside] - upper)
+                lower += rights[at] * (flat[corner + under + beside] - lower)
+                out[k, start + at] = upper + downs[at] * (lower - upper)
         start = end
     return touched
 
