@@ -9,7 +9,7 @@ import logging
 import math
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from importlib import import_module
 from itertools import islice
 from typing import IO, Any, NamedTuple
@@ -18,7 +18,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from gpucontour.data import pdf, tiff
-from gpucontour.data.jpeg import decode_whole_jpeg, jpeg_shape
+from gpucontour.data.jpeg import decode_whole_jpeg, jpeg_shape, plain_header
 from gpucontour.data.pixels import bands, check_size, to_rgb
 from gpucontour.data.stretch import stretch_of
 from gpucontour.errors import UnreadablePictureError
@@ -111,6 +111,8 @@ def decode_file(file: IO[bytes], long_side: int | None, max_pixels: int, index: 
         raise _no_such_page(file)
     if kind == "HEIF":
         return _at_full_size(_decode_heif(file, max_pixels))
+    if kind == "JPEG" and (decoded := _decode_plain_jpeg(file, long_side, max_pixels)):
+        return decoded
     with _open(file, kind) as image:
         check_size(image.height, image.width, max_pixels)
         if kind == "JPEG":
@@ -229,13 +231,31 @@ def _ink_transform(image: Image.Image) -> Any:
         return None
 
 
+def _reduction(height: float, width: int, long_side: int | None) -> int:
+    """Only reductions by a power of two have fast inverse transforms."""
+    return next((factor for factor in (8, 4, 2) if long_side and max(height, width) >= factor * long_side), 1)
+
+
+def _decode_plain_jpeg(file: IO[bytes], long_side: int | None, max_pixels: int) -> Decoded | None:
+    """Spares a small file Pillow's slow parsing. None for anything else or any fault, which the usual way names."""
+    if header := plain_header(file):
+        height, width, stretch = header.height, header.width, stretch_of(header.density, turned=False)
+        factor = _reduction(height * stretch, width, long_side)
+        with suppress(ValueError, UnreadablePictureError):
+            check_size(height, width, max_pixels)
+            file.seek(0)
+            pixels = decode_whole_jpeg(file.read(), -(-height // factor), -(-width // factor))
+            if pixels is not None:
+                return Decoded(pixels, (height, width), stretch)
+    file.seek(0)
+    return None
+
+
 def _decode_jpeg(file: IO[bytes], image: Image.Image, long_side: int | None) -> Decoded:
     width, height = image.size
     orientation, stretch = _orientation(image), image_stretch(image)
     full_shape = (width, height) if orientation in _QUARTER_TURNS else (height, width)
-    longest = max(full_shape[0] * stretch, full_shape[1])
-    # Only reductions by a power of two have fast inverse transforms.
-    factor = next((f for f in (8, 4, 2) if long_side and longest >= f * long_side), 1)
+    factor = _reduction(full_shape[0] * stretch, full_shape[1], long_side)
     file.seek(0)
     pixels = decode_whole_jpeg(file.read(), -(-height // factor), -(-width // factor))
     if pixels is not None and image.mode != "CMYK":
