@@ -216,3 +216,10 @@ def partners(xp: Any, middle: Array, length: Array, group: Array, count: int, mi
     usable = (group[:, None] == group[..., None]) & (group[..., None] >= 0) & ~xp.eye(group.shape[1], dtype=bool)
     nearest = xp.argsort(xp.where(usable, distance, np.inf), axis=2, kind="stable")[..., :count]
     return xp.where(xp.take_along_axis(usable, nearest, axis=2), nearest, -1).astype(int32)
+
+
+def word_sums(xp: Any, values: Array, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float) -> Array:
+    odds = xp.asarray(slopes) @ values + xp.asarray(offsets)[:, None]
+    parts = xp.exp(xp.maximum(odds - odds.max(axis=1, keepdims=True), lowest))
+    parts *= share[:, None] / parts.sum(axis=1, keepdims=True)
+    return xp.concatenate([parts @ values.swapaxes(1, 2), parts.sum(axis=2, keepdims=True)], axis=2)

@@ -8,13 +8,25 @@ import numpy as np
 
 from gpucontour.backends.protocol import Backend, Chains, Contours, Pyramid, Regions
 from gpucontour.data.pictures import Picture
-from gpucontour.encode.encoder import parameters_by_table
+from gpucontour.encode.encoder import parameters_by_table, shares_of, stacked
+from gpucontour.encode.fisher import LOWEST_ODDS
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import specimens_of
 from gpucontour.specimens.finder import find_specimens
 from gpucontour.vectors import describe_specimens
 
-PRIMITIVES = ("pyramid", "regions", "edges", "isolines", "trace", "amplitudes", "walk", "sample", "partners")
+PRIMITIVES = (
+    "pyramid",
+    "regions",
+    "edges",
+    "isolines",
+    "trace",
+    "amplitudes",
+    "walk",
+    "sample",
+    "partners",
+    "word_sums",
+)
 # Values are the same within this much, in grey levels or pixels.
 TOLERANCE = 0.01
 
@@ -35,10 +47,19 @@ class _Recorder:
 
 
 def record(backend: Backend, pictures: Sequence[Picture], settings: Settings) -> dict[str, list[tuple]]:
-    """The arguments of each call of each primitive while the pictures are described."""
+    """The arguments of each call of each primitive while the pictures are described and encoded."""
     recorder: Any = _Recorder(backend, {name: [] for name in PRIMITIVES})
     survey, wanted = find_specimens(recorder, pictures), parameters_by_table(settings.encoded_blocks())
-    list(describe_specimens(survey, specimens_of(survey, each_leaf=settings.crop), settings, wanted))
+    rng = np.random.default_rng(0)
+    for described in describe_specimens(survey, specimens_of(survey, each_leaf=settings.crop), settings, wanted):
+        # Random words stand in for a trained codebook.
+        for block in settings.encoded_blocks():
+            table = described.tables[block.table]
+            slopes = rng.standard_normal((settings.words, len(block.parameters)), np.float32) / 10
+            offsets = rng.standard_normal(settings.words, np.float32)
+            recorder.word_sums(
+                stacked(backend.xp, table, block.parameters), shares_of(table), slopes, offsets, LOWEST_ODDS
+            )
     return recorder.calls
 
 

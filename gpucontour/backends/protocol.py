@@ -173,5 +173,13 @@ class Backend(Protocol):
         first, the earlier on a tie. A negative group is an empty slot. Missing partners are -1.
         """
 
+    def word_sums(self, values: Array, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float) -> Array:
+        """Split each slot's ``share`` among the words, and sum for each: (pictures, words, parameters + 1) float32.
+
+        ``values`` is (pictures, parameters, slots). A slot's log odds are ``slopes @ values + offsets``, raised to no
+        less than the highest plus ``lowest``, which is from -87 to 0. A word sums its parts times each parameter, and
+        last its parts alone. As in any product of matrices, the order of the sums is the backend's own.
+        """
+
     def principal_axes(self, samples: Array, count: int) -> Array:
         """The ``count`` leading principal axes of (samples, features) float32, as rows."""

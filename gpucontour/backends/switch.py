@@ -3,6 +3,7 @@
 import logging
 import os
 from functools import cache
+from typing import Any
 
 from gpucontour.backends.diagnosis import Finding, gpu_findings
 from gpucontour.backends.protocol import Backend
@@ -22,6 +23,11 @@ def backend_name(choice: str | None = None) -> str:
 def get_backend(choice: str | None = None) -> Backend:
     """The process's backend of that name. ``gpu`` raises ``BackendError`` rather than fall back."""
     return _create(backend_name(choice))
+
+
+def backend_of(xp: Any) -> Backend:
+    """The backend whose array module that is."""
+    return get_backend("cpu" if xp.__name__ == "numpy" else "gpu")
 
 
 @cache

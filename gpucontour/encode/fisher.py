@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array
+from gpucontour.backends.switch import backend_of
 
 MOST_AXES = 40
 ROUNDS = 10
@@ -17,6 +18,8 @@ ROUNDS = 10
 SOFTNESS = 0.08
 # Residuals are signed square roots, but linear below this, where the root would magnify rounding.
 KNEE = 1e-3
+# Log odds go no further below the best, because subnormal numbers would slow the products down a hundredfold.
+LOWEST_ODDS = -25.0
 TINY = 1e-6
 
 
@@ -39,32 +42,32 @@ class Codebook:
 
     def encode(self, xp: Any, values: Array, share: Array) -> Array:
         """(pictures, size) from (pictures, parameters, slots) and (pictures, slots) shares that add up to 1."""
-        sums = self._sums(xp, values, self._assignment(xp, values, share))
+        sums = self._sums(xp, values, share)
         return (sums * _gain(xp, sums)).reshape(len(values), -1)
 
     def attribute(self, xp: Any, values: Array, share: Array, coefficients: Array) -> Array:
         """Split ``encode(...) @ coefficients`` among the (pictures, parameters, slots) that made it."""
         assignment = self._assignment(xp, values, share)
-        worth = coefficients.reshape(len(self.words), -1) * _gain(xp, self._sums(xp, values, assignment))
+        worth = coefficients.reshape(len(self.words), -1) * _gain(xp, self._sums(xp, values, share))
         slopes = worth[..., :-1] @ xp.asarray(self.axes)
         # A word's share of the descriptors is no single parameter's doing.
         constants = worth[..., -1:] / values.shape[1] - slopes * xp.asarray(self.words)
         return values * (slopes.swapaxes(1, 2) @ assignment) + constants.swapaxes(1, 2) @ assignment
 
     def _assignment(self, xp: Any, values: Array, share: Array) -> Array:
-        """(pictures, words, slots): each descriptor's share, split among the words."""
+        """(pictures, words, slots): each descriptor's share, split among the words as ``word_sums`` splits it."""
         odds = xp.asarray(self.slopes) @ values
         odds += xp.asarray(self.offsets)[:, None]
         odds -= odds.max(axis=1, keepdims=True)
-        # Subnormal numbers would slow the products down a hundredfold.
-        xp.exp(xp.maximum(odds, -25, out=odds), out=odds)
+        xp.exp(xp.maximum(odds, LOWEST_ODDS, out=odds), out=odds)
         odds *= share[:, None] / odds.sum(axis=1, keepdims=True)
         return odds
 
-    def _sums(self, xp: Any, values: Array, assignment: Array) -> Array:
+    def _sums(self, xp: Any, values: Array, share: Array) -> Array:
         """(pictures, words, axes + 1): each word's summed residual, and its share."""
-        counts = assignment.sum(axis=2, keepdims=True)
-        residuals = assignment @ values.swapaxes(1, 2) - counts * xp.asarray(self.words)
+        sums = backend_of(xp).word_sums(values, share, self.slopes, self.offsets, LOWEST_ODDS)
+        counts = sums[..., -1:]
+        residuals = sums[..., :-1] - counts * xp.asarray(self.words)
         return xp.concatenate([residuals @ xp.asarray(self.axes).T, counts], axis=2)
 
 
@@ -94,7 +97,7 @@ def fit_codebook(samples: np.ndarray, ranges: np.ndarray, words: int, rng: np.ra
         nearness = centres @ points.T - 0.5 * np.square(centres).sum(axis=1, keepdims=True)
         best = nearness.max(axis=0)
         variance = SOFTNESS * max(float((lengths - 2 * best).mean()), 0.01)
-        assignment = np.exp(np.maximum((nearness - best) * (4 / variance), -25))
+        assignment = np.exp(np.maximum((nearness - best) * (4 / variance), LOWEST_ODDS))
         assignment /= assignment.sum(axis=0)
         assignment /= assignment.sum(axis=1, keepdims=True)
         centres = assignment @ points

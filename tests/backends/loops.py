@@ -199,3 +199,13 @@ def partners(middle, length, group, count, mismatch):
         distance = (gaps.real**2 + gaps.imag**2 + mismatch * (length - length[own]) ** 2) / length
         rows.append((sorted(others, key=distance.__getitem__) + [-1] * count)[:count])
     return rows
+
+
+def word_sums(values, share, slopes, offsets, lowest):
+    """For one picture."""
+    sums = np.zeros((len(slopes), len(values) + 1))
+    for descriptor, own in zip(values.T.astype(float), share, strict=True):
+        odds = slopes @ descriptor + offsets
+        likelihoods = np.exp(np.maximum(odds - odds.max(), lowest))
+        sums += np.outer(own * likelihoods / likelihoods.sum(), [*descriptor, 1])
+    return sums

@@ -79,7 +79,7 @@ with gpu_on_host():
     from tests.gpu_host.kernels import launched, signatures
 
     backend = get_backend("gpu")
-    for name in "pyramid regions edges isolines trace amplitudes walk sample partners".split():
+    for name in "pyramid regions edges isolines trace amplitudes walk sample partners word_sums".split():
         getattr(tests, f"test_{name}")(backend, 1)
     tests.test_nothing_found_is_empty_arrays(backend)
     kernels = {name for file in launcher.KERNELS.glob("*.cu") for name in signatures(file.read_text())}

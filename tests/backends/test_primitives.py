@@ -226,6 +226,20 @@ def test_partners(backend, seed):
     assert_array_equal(backend.to_host(found), np.array(expected, int32), strict=True)
 
 
+@seeds
+def test_word_sums(backend, seed):
+    rng = np.random.default_rng(seed)
+    # Less than a vector, ragged ends, and whole blocks.
+    words, parameters, slots = [(1, 1, 3), (37, 6, 141), (32, 8, 128)][seed]
+    values, share = rng.standard_normal((3, parameters, slots), float32), rng.random((3, slots), float32)
+    share[1] = 0
+    codebook = 2 * rng.standard_normal((words, parameters), float32), rng.standard_normal(words, float32), -9.0
+    found = backend.word_sums(backend.xp.asarray(values), backend.xp.asarray(share), *codebook)
+    expected = [loops.word_sums(*own, *codebook) for own in zip(values, share, strict=True)]
+    assert found.dtype == float32
+    assert_allclose(backend.to_host(found), expected, rtol=1e-5, atol=1e-5)
+
+
 def test_principal_axes(backend):
     rng = np.random.default_rng(0)
     axes = np.linalg.qr(rng.normal(size=(12, 12)))[0]

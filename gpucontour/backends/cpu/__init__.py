@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.cpu import chains, compiler, contours, lookups, pyramid, regions
+from gpucontour.backends.cpu import chains, compiler, contours, lookups, pyramid, regions, words
 from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Regions, Resampling
 
 
@@ -61,15 +61,16 @@ class CpuBackend:
             )
             pyramid.gradients(luma, gaussian, smooth, gradient)
         if compiler.notice.given and not lookups.partners.signatures:
-            self._compile_segment_loops()
+            self._compile_optional_loops()
         return result
 
-    def _compile_segment_loops(self) -> None:
+    def _compile_optional_loops(self) -> None:
         """Not every preset uses these. The run that compiles the others does them too, so that no later run must."""
         place, size, index = np.zeros(1, complex64), np.ones(1, float32), np.zeros(1, int32)
         point = Contours(place, size, index, np.arange(2, dtype=int32), np.zeros(1, bool), index)
         self.amplitudes(point, index + 1, index[None])
         self.partners(place[None], size[None], index[None], 1, 0)
+        self.word_sums(size[None, None], size[None], size[None], size, 0)
 
     def regions(self, masks: Array, values: Array) -> Regions:
         label = np.zeros(masks.shape, int32)
@@ -136,6 +137,13 @@ class CpuBackend:
         nearest = np.full((*middle.shape, count), -1, int32)
         lookups.partners(middle, length, group, float32(mismatch), nearest)
         return nearest
+
+    def word_sums(self, values: Array, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float) -> Array:
+        sums = np.empty((len(values), len(slopes), values.shape[1] + 1), float32)
+        # Read-only or not, and of whatever type, they share one compiled form.
+        given = (np.require(array, float32, ["C", "W"]) for array in (values, share, slopes, offsets))
+        words.word_sums(*given, float32(lowest), sums)
+        return sums
 
     def principal_axes(self, samples: Array, count: int) -> Array:
         from sklearn.decomposition import PCA

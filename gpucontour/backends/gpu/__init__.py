@@ -111,6 +111,12 @@ class GpuBackend:
         launch("partners.partners", 1, middle.size, *segments, count, float(mismatch), nearest)
         return nearest
 
+    def word_sums(self, values: Array, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float) -> Array:
+        values, share = _typed((values, float32), (share, float32))
+        parts = cupy.ascontiguousarray(cupy.asarray(slopes) @ values)
+        launch("words.split", len(parts), parts.shape[2], *parts.shape, offsets, share, float(lowest), parts)
+        return cupy.concatenate([parts @ values.swapaxes(1, 2), parts.sum(axis=2, keepdims=True)], axis=2)
+
     def principal_axes(self, samples: Array, count: int) -> Array:
         # cuML refuses a single sample or feature.
         if find_spec("cuml") is None or min(samples.shape) < 2:
