@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -66,16 +67,7 @@ def find_specimens(backend: Backend, pictures: Sequence[Picture]) -> Survey:
     colours = _thumbnails(backend, uploaded, np.arange(len(pictures)), pictures, THUMBNAIL)
     survey = Survey(backend, pictures, uploaded, colours, [None] * len(pictures))
     found = _first_look(survey)
-    # Between many leaves, the ground shows only in a larger thumbnail.
-    crowded = np.flatnonzero(
-        may_be_crowded(
-            backend,
-            pictures,
-            colours,
-            np.isin(range(len(pictures)), [at for at, own in found.items() if len(own.leaves)]),
-        )
-    )
-    found |= _crowded_look(survey, crowded)
+    found |= _crowded_look(survey, [at for at in range(len(pictures)) if at not in found or not len(found[at].leaves)])
     for side in (SECOND, FINEST):
         unclear = {at: own for at, own in found.items() if _needs_a_finer_look(own, side)}
         finer = {at: own.picture.with_long_side(0.85 * _side_for(own.picture, side)) for at, own in unclear.items()}
@@ -87,11 +79,13 @@ def find_specimens(backend: Backend, pictures: Sequence[Picture]) -> Survey:
     return survey
 
 
-def _thumbnails(backend: Backend, uploaded: Any, sources: np.ndarray, pictures: Sequence[Picture], side: int) -> Array:
+def _thumbnails(
+    backend: Backend, uploaded: Any, sources: np.ndarray, pictures: Sequence[Picture], side: int, share: float = 1.0
+) -> Array:
+    """(3, pictures, side, side), of that share of each picture's width and height round its middle."""
     extent, shapes = np.array([picture.extent for picture in pictures]), np.full((len(pictures), 2), side)
-    return stacked_planes(
-        build_pyramid(backend, uploaded, sources, 0 * extent, extent / side, shapes, gradients=False)
-    )[:3]
+    corner, pixel = extent * (1 - share) / 2, extent * share / side
+    return stacked_planes(build_pyramid(backend, uploaded, sources, corner, pixel, shapes, gradients=False))[:3]
 
 
 def _first_look(survey: Survey) -> dict[int, Finding]:
@@ -113,9 +107,17 @@ def _first_look(survey: Survey) -> dict[int, Finding]:
     return {at: own for at, own in found.items() if told[at] or not is_scene(own)} | held
 
 
-def _crowded_look(survey: Survey, rows: np.ndarray) -> dict[int, Finding]:
+def _crowded_look(survey: Survey, rows: Sequence[int]) -> dict[int, Finding]:
+    """Between many leaves, the ground shows only in a larger thumbnail. A patch of it says whether to make one."""
     found: dict[int, Finding] = {}
-    for at in rows.tolist():
+    rows = [at for at in rows if max(survey.pictures[at].full_shape) > LARGE]
+    if not rows:
+        return found
+    pictures = [survey.pictures[at] for at in rows]
+    patches = _thumbnails(
+        survey.backend, *survey.upload(pictures), pictures, 2 * THUMBNAIL, 2 * THUMBNAIL / CROWDED_THUMBNAIL
+    )
+    for at in compress(rows, may_be_crowded(find_grounds(survey.backend, patches))):
         picture = survey.pictures[at].with_long_side(0.85 * FINEST)
         colours = _thumbnails(survey.backend, *survey.upload([picture]), [picture], CROWDED_THUMBNAIL)
         ground = find_grounds(survey.backend, colours)

@@ -44,7 +44,8 @@ def join_pieces(
         owner[lesser] = greater
 
     for one, other, faintly in zip(large[kept].tolist(), small[kept].tolist(), linked[kept].tolist(), strict=True):
-        if root(one) == root(other):
+        lesser, greater = sorted((root(one), root(other)), key=lambda piece: shapes.area[piece])
+        if lesser == greater or (is_leaf[lesser] and _is_a_smaller_leaf(shapes, lesser, greater)):
             continue
         apart = np.abs(rings[one][:: 1 + len(rings[one]) // 400, None] - shapes.stations[other])
         halves = is_leaf[one] and is_leaf[other] and _are_halves(shapes, one, other, apart.min(axis=0))
@@ -62,6 +63,13 @@ def join_pieces(
                 join(piece, sibling)
     owner = np.array([root(piece) for piece in range(len(rings))], np.int64)
     return owner, np.isin(owner, owner[covered])
+
+
+def _is_a_smaller_leaf(shapes: Shapes, small: int, large: int) -> bool:
+    """A leaflet is about as thick as its compound leaf, and a stalk is slender; a small leaf is neither."""
+    broad = shapes.thickness[large] > max(0.06 * shapes.length[large], 1.4 * shapes.thickness[small])
+    blade = is_whole(shapes[small]) and shapes.width[small] > 0.2 * shapes.length[small]
+    return bool(broad and blade and shapes.squareness[small] < 0.8)
 
 
 def _are_halves(shapes: Shapes, one: int, other: int, gaps: np.ndarray) -> bool:
@@ -92,10 +100,6 @@ def _belongs(
     thin = shapes.thickness[other] < STALK * shapes.thickness[one]
     if gap < max(BROKEN * length, BLUR * pixel) and is_leaf[one] and (thin or shapes.area[other] < 20 * pixel**2):
         return True
-    # The leaflets of a compound leaf are about as thick as it is; a small leaf beside a lobed one is thinner.
-    lobed = shapes.thickness[one] > max(0.06 * length, 1.4 * shapes.thickness[other])
-    if lobed and is_leaf[other] and not thin and is_whole(shapes[other]):
-        return False
     if faintly and gap < max(FAINT * length, BLUR * pixel):
         place = shapes.stations[other, apart.min(axis=0).argmin()]
         pair = Parts.of(shapes[[one, other]], place).in_pairs()

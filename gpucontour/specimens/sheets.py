@@ -1,14 +1,9 @@
 """Whether a calm region is a ground that leaves lie on, or the sky, a petal, or the table under the real one."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend
-from gpucontour.data.pictures import Picture
 from gpucontour.specimens.findings import Finding
 from gpucontour.specimens.ground import Grounds, tint_of
-from gpucontour.specimens.pyramid import FLARE
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.shapes import swept
 
@@ -20,8 +15,6 @@ EVEN, FINE = 0.025, 0.003
 CALM_SHARE, WHITE_LUMA = 0.67, 170.0
 # A sheet or a dish covers at least this share of the picture.
 LEAST_HOLDER = 0.08
-# A picture with a shorter side has no room for leaves so many that they hide the ground from the thumbnail.
-LEAST_CROWDED_SIDE = 600
 
 
 def _is_clean(grounds: Grounds) -> np.ndarray:
@@ -55,7 +48,7 @@ def is_scene(finding: Finding) -> bool:
         return True
     if ground.rim[0] > 0.7:
         return False
-    plants = (pieces.role == Role.LEAF) | (pieces.looks.green > 0.45)
+    plants = (pieces.role == Role.LEAF) | ((pieces.looks.green > 0.45) & (pieces.shape.thickness > 4 * finding.pixel))
     edge = np.abs(finding.sheet - np.roll(finding.sheet, 1)).sum()
     crowding = (pieces.looks.contact * pieces.shape.perimeter)[plants].sum() / max(edge, 1)
     sheet, neutral = _share(finding, swept(finding.sheet).sum()), abs(tint_of(ground.colour)[0]) < 0.05
@@ -103,12 +96,7 @@ def holds_the_leaves(inner: Finding, outer: Finding) -> bool:
     return bool(fills and on_it) and not _is_busy(inner)
 
 
-def may_be_crowded(backend: Backend, pictures: Sequence[Picture], thumbnails: Array, found: np.ndarray) -> np.ndarray:
-    """Pictures not ``found`` to be sheets that look alike all over, as rows of many small leaves on one ground do."""
-    large = ~found & np.array([max(picture.full_shape) >= LEAST_CROWDED_SIDE for picture in pictures])
-    if not large.any():
-        return large
-    count, side = len(pictures), thumbnails.shape[-1]
-    blocks = backend.to_host(thumbnails[0].reshape(count, 5, side // 5, 5, side // 5).mean(axis=(2, 4)))
-    quartiles = np.log(np.quantile(blocks.reshape(count, -1), [0.25, 0.75], axis=1) + FLARE)
-    return large & (quartiles[1] - quartiles[0] < 0.15)
+def may_be_crowded(patches: Grounds) -> np.ndarray:
+    """Whether an even ground shows all over a patch of a picture, between many things."""
+    even = _is_paper(patches) & (patches.unevenness < 2 * EVEN)
+    return even & (patches.reach > 0.5) & (patches.bare > 0.02)

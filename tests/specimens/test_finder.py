@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from pytest import approx
 
-from gpucontour import UnreadablePictureError, measure_leaves
+from gpucontour import UnreadablePictureError, describe, measure_leaves
 from gpucontour.backends.switch import get_backend
 from gpucontour.data.pictures import read_picture
 from gpucontour.specimens import finder
@@ -220,6 +220,11 @@ def test_a_thousand_leaves_are_found_and_one_more_is_refused():
         measure_leaves(_crowded(39, 26))
 
 
+def test_many_small_leaves_with_room_between_them_are_found():
+    tile = painted((100, 100), (ellipse(70, 32) * np.exp(0.7j) + 50 + 50j, GREEN))
+    assert len(measure_leaves(np.tile(tile, (20, 20, 1)))["leaf"]) == 400
+
+
 def test_what_is_set_aside_is_counted_and_a_cause_is_given(caplog):
     squares = painted(
         SHAPE, *((rectangle(side, side) + 150 * at + 130 + 200j, GREEN) for at, side in enumerate((110, 80, 40)))
@@ -264,3 +269,17 @@ def test_real_sheets_hold_their_leaves(real_data):
         assert found["touching"].any() or not known.get("overlapping"), name
         if "tissue_area_mm2" in known:
             assert found["area_mm2"] - found["hole_area_mm2"] == approx(known["tissue_area_mm2"], rel=0.01), name
+
+
+def test_a_small_leaf_right_beside_a_large_one_is_no_stalk_of_it():
+    leaves = [ellipse(440, 300) + 250 + 250j, ellipse(60, 26) + 507 + 250j]
+    assert_leaves(painted(SHAPE, *((own, GREEN) for own in leaves)), leaves, within=0.03)
+
+
+def test_unequal_dpi_changes_no_measure_and_places_stay_in_the_files_grid(tmp_path):
+    Image.fromarray(painted(SHAPE, (LEAF, GREEN))).resize((600, 1000)).save(tmp_path / "a.tif", dpi=(100, 200))
+    found = measure_leaves(tmp_path / "a.tif", dpi=100)
+    assert (found["length_mm"][0], found["width_mm"][0]) == approx((260 * 0.254, 120 * 0.254), rel=0.02)
+    assert (found["x"][0], found["y"][0], found["angle"][0]) == approx((300, 500, 25), abs=2)
+    segments = describe(tmp_path / "a.tif", "default").segments
+    assert (segments["middle_y"].min() + segments["middle_y"].max()) / 2 == approx(500, abs=25)
