@@ -69,7 +69,8 @@ def _is_a_smaller_leaf(shapes: Shapes, small: int, large: int) -> bool:
     """A leaflet is about as thick as its compound leaf, and a stalk is slender; a small leaf is neither."""
     broad = shapes.thickness[large] > max(0.06 * shapes.length[large], 1.4 * shapes.thickness[small])
     blade = is_whole(shapes[small]) and shapes.width[small] > 0.2 * shapes.length[small]
-    return bool(broad and blade and shapes.squareness[small] < 0.8)
+    undivided = shapes.perimeter[large] ** 2 < DIVIDED * shapes.area[large]
+    return bool(broad and undivided and blade and shapes.squareness[small] < 0.8)
 
 
 def _are_halves(shapes: Shapes, one: int, other: int, gaps: np.ndarray) -> bool:
