@@ -4,6 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
+from scipy import ndimage
+
+from bench.leaves.__main__ import real_sheets
+from bench.leaves.sheets import in_a_row
+from tests.shapes import ellipse, on_sheet
 
 pytest.importorskip("platformdirs", reason="needs the bench extra")
 pytest.importorskip("psutil", reason="needs the bench extra")
@@ -133,3 +139,20 @@ def test_a_commands_memory_includes_its_children_and_a_failure_is_no_figure():
 def test_a_collection_has_the_distinct_pictures_and_classes_asked_for(tmp_path):
     write_collection(tmp_path, 25, 10)
     assert len(list(tmp_path.iterdir())) == 10 and len({file.read_bytes() for file in tmp_path.glob("*/*")}) == 25
+
+
+def test_a_sheet_is_counted_wrong_if_its_leaves_or_their_areas_differ_from_the_truth(tmp_path):
+    (tmp_path / "drawn").mkdir()
+    Image.fromarray(on_sheet(ellipse(254, 127))).save(tmp_path / "drawn" / "a.png")
+    shutil.copy(tmp_path / "drawn" / "a.png", tmp_path / "drawn" / "b.png")
+    truth = {"drawn/a.png": {"leaves": 1, "dpi": 254, "tissue_area_mm2": [230.3]}, "drawn/b.png": {"leaves": 2}}
+    (tmp_path / "truth.json").write_text(json.dumps(truth))
+    counts, areas = real_sheets(tmp_path)
+    assert counts[0] == {"Folder": "all", "Sheets": 2, "Right": 1}
+    assert areas[0]["Difference, %"] == pytest.approx(10, abs=1)
+
+
+@pytest.mark.parametrize(("overlap", "parts"), [(None, 3), (0.01, 1)])
+def test_leaves_in_a_row_lie_apart_or_touch(overlap, parts):
+    row = in_a_row([on_sheet(ellipse(200, 100))] * 3, np.random.default_rng(0), overlap)
+    assert ndimage.label(row[..., 2] < 150)[1] == parts
