@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucontour.backends.protocol import Backend
-from gpucontour.batches.records import Batch, Execution
+from gpucontour.batches.records import Batch, Execution, joined_arrays
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.calibration import softmax
 from gpucontour.classify.tree import Tree
@@ -78,7 +78,7 @@ class _LeafJob(VectorJob):
                 self.rows(survey, self.framed(survey, specimens))
                 | {"leaf": numbers, "box": np.array(boxes, np.float32), "cause": cause}
             )
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return joined_arrays(parts)
 
 
 def _spread(batch: Batch, name: str, rows: np.ndarray, blank: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpucontour.backends.protocol import Backend
 from gpucontour.batches.cores import within_cores
-from gpucontour.batches.records import Execution
+from gpucontour.batches.records import Execution, joined_arrays
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.sampling import even_sample
 from gpucontour.classify.tree import Tree
@@ -40,10 +40,6 @@ def describe_specimens(
     return (describe_batch(canvas, settings, wanted) for canvas in make_canvases(survey, specimens, settings))
 
 
-def _joined(parts: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    return parts[0] if len(parts) == 1 else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 @dataclass(frozen=True)
 class _SampleJob:
     settings: Settings
@@ -60,7 +56,7 @@ class _SampleJob:
                 arrays[name] = backend.to_host(sample_descriptors(backend.xp, tables[name], parameters, self.count))
                 arrays[f"has_{name}"] = backend.to_host(tables[name].weight.sum(axis=1) > 0)
             parts.append(arrays)
-        return _joined(parts)
+        return joined_arrays(parts)
 
 
 def fit_encoder(
@@ -120,7 +116,7 @@ class VectorJob:
 
     def rows(self, survey: Survey, specimens: Sequence[Specimen]) -> dict[str, np.ndarray]:
         parts = map(self.encode, describe_specimens(survey, specimens, self.settings, self.encoder.parameters))
-        return _joined([*parts]) | {"counts": np.bincount([specimen.picture for specimen in specimens])}
+        return joined_arrays([*parts]) | {"counts": np.bincount([specimen.picture for specimen in specimens])}
 
     def encode(self, described: Described) -> dict[str, np.ndarray]:
         """A row for each specimen in ``has_contours``, and in ``projected`` or else ``vectors`` and ``means_TABLE``."""

@@ -85,3 +85,8 @@ class Engine:
     name: str
     span: int  # pictures; spans start at its multiples
     run: Callable[[Iterable[range]], Iterator[Batch]]
+
+
+def joined_arrays(parts: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """A job's results for consecutive parts of a batch, as one."""
+    return parts[0] if len(parts) == 1 else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -16,10 +16,7 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
-def _margins(
-    scores: np.ndarray,
-    truth: np.ndarray,
-) -> np.ndarray:
+def _margins(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """(..., classes, rows) scores less the right class's, which is moved to the front."""
     turned = (truth + np.arange(scores.shape[-1])[:, None]) % scores.shape[-1]
     margins = np.ascontiguousarray(scores[..., np.arange(len(truth)), turned])

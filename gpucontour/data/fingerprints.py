@@ -9,7 +9,7 @@ from hashlib import blake2b, shake_128
 import numpy as np
 
 from gpucontour.data.pictures import Picture
-from gpucontour.data.pixels import Array, array_module
+from gpucontour.data.pixels import Array, array_module, on_host
 
 PERCEPTUAL_BYTES = 128
 
@@ -39,7 +39,7 @@ def exact_fingerprint(picture: Picture) -> int:
         sums = words @ xp.asarray(_word_weights()), words.sum(axis=0)
         parts += [part.view(xp.uint8) for part in sums]
     digest = blake2b(repr((picture.full_shape, picture.pixels.shape)).encode(), digest_size=8)
-    digest.update(_on_host(xp.concatenate(parts)).data)
+    digest.update(on_host(xp.concatenate(parts)).data)
     return int.from_bytes(digest.digest())
 
 
@@ -55,16 +55,12 @@ def perceptual_fingerprint(picture: Picture) -> np.ndarray:
     count = _BANDS * _ROWS_A_BAND
     rows = picture.pixels.reshape(height, -1)[(2 * xp.arange(count) + 1) * height // (2 * count)]
     bands = rows.reshape(_BANDS, _ROWS_A_BAND, -1).sum(axis=1, dtype=xp.uint16).astype(xp.float32)
-    down = _on_host(xp.asarray(_cosines(_BANDS)) @ bands).reshape(_FREQUENCIES, width, 3)
+    down = on_host(xp.asarray(_cosines(_BANDS)) @ bands).reshape(_FREQUENCIES, width, 3)
     terms = (down @ np.array(_LUMA, np.float32) @ _cosines(width).T).ravel()
     lowest, frequencies = _lowest_terms()
     weighted = terms[lowest] * frequencies / _ROWS_A_BAND
     largest = np.abs(weighted).max()
     return np.rint(weighted * (127 / largest if largest > _LEAST_AMPLITUDE else 0)).astype(np.int8)
-
-
-def _on_host(array: Array) -> np.ndarray:
-    return array if isinstance(array, np.ndarray) else array.get()
 
 
 @cache

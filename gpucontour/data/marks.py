@@ -7,6 +7,7 @@ import numpy as np
 
 from gpucontour.data.fingerprints import PERCEPTUAL_BYTES, exact_fingerprint, perceptual_fingerprint
 from gpucontour.data.pictures import Picture
+from gpucontour.data.pixels import on_host
 
 # All that is kept of a picture. ``sampled`` is the only one that models from release 0.1.0 hold.
 FINGERPRINTS = np.dtype([("sampled", np.uint64), ("exact", np.uint64), ("perceptual", np.int8, PERCEPTUAL_BYTES)])
@@ -20,7 +21,7 @@ def _mark(content: bytes) -> int:
 def picture_mark(picture: Picture) -> int:
     """From the size and some rows of the pixels, so that a renamed copy has the same mark."""
     rows = picture.pixels[:: max(len(picture.pixels) // _ROWS, 1)]
-    return _mark(repr(picture.full_shape).encode() + (rows if isinstance(rows, np.ndarray) else rows.get()).tobytes())
+    return _mark(repr(picture.full_shape).encode() + on_host(rows).tobytes())
 
 
 def fingerprints_of(pictures: Sequence[Picture]) -> np.ndarray:

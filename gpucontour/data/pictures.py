@@ -59,9 +59,6 @@ class Picture:
         """Full-size pixels in one decoded pixel."""
         return max(self.full_shape[0] * self.stretch, self.full_shape[1]) / max(self.pixels.shape[:2])
 
-    def host_pixels(self) -> np.ndarray:
-        return self.pixels if isinstance(self.pixels, np.ndarray) else self.pixels.get()
-
     def with_long_side(self, long_side: float) -> "Picture":
         """The picture decoded again, if it has fewer pixels along its long side and its file has more."""
         if self.file is None or max(self.pixels.shape[:2]) >= long_side:

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from gpucontour.errors import UnreadablePictureError
 
 Array = Any
@@ -28,6 +30,11 @@ def array_module(value: object) -> Any:
     """NumPy or CuPy for one of their arrays, else None. Whoever holds a CuPy array has imported CuPy already."""
     modules = (sys.modules.get(name) for name in ("numpy", "cupy"))
     return next((module for module in modules if module and isinstance(value, module.ndarray)), None)
+
+
+def on_host(values: Any) -> Any:
+    """A CuPy array as NumPy's, and anything else as it is."""
+    return values if array_module(values) in (None, np) else values.get()
 
 
 def bands(height: int, width: int) -> Iterator[slice]:

@@ -9,9 +9,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from gpucontour.data.pictures import MAX_PIXELS, PictureSource
+from gpucontour.data.pixels import on_host
 from gpucontour.errors import DataError
 from gpucontour.estimators.base import PictureEstimator, naming_settings, warn_of
-from gpucontour.estimators.inputs import Values, in_order_of, labels_from, on_host, pictures_of, routes_of, texts
+from gpucontour.estimators.inputs import Values, in_order_of, labels_from, pictures_of, routes_of, texts
 from gpucontour.model import Model
 from gpucontour.model_file import save_model
 from gpucontour.prediction import NO_CONTOURS, WHOLE_PICTURE, Predictions, by_plant, predict, stream_leaf_predictions

@@ -14,7 +14,7 @@ from sklearn.utils.validation import column_or_1d
 
 from gpucontour.classify.fitting import Labels
 from gpucontour.data.pictures import PictureSource, read_picture, refuse_several_pages
-from gpucontour.data.pixels import array_module
+from gpucontour.data.pixels import array_module, on_host
 from gpucontour.data.samples import is_missing, normal_background, normal_name, normal_organ
 from gpucontour.data.twins import twin_notes
 from gpucontour.errors import DataError, UnreadablePictureError
@@ -56,11 +56,6 @@ def _snapshot(source: Any) -> Any:
         return read_picture(source, max_pixels=sys.maxsize)  # The estimator's own limit is applied later.
     except UnreadablePictureError as error:
         return UnreadablePictureError(str(error))
-
-
-def on_host(values: Any) -> Any:
-    """A CuPy array as a NumPy array, and anything else as it is."""
-    return values if array_module(values) in (None, np) else values.get()
 
 
 def texts(values: Values, count: int, what: str, spelling: Callable[[str], str] = normal_name) -> list[str | None]:

@@ -11,6 +11,7 @@ from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
 from gpucontour.classify.tree import Node
 from gpucontour.data.pictures import PictureSource, is_file, read_picture
+from gpucontour.data.pixels import on_host
 from gpucontour.data.samples import Sample
 from gpucontour.descriptors.geometry import walk
 from gpucontour.descriptors.records import Pairs, Stretches
@@ -123,7 +124,7 @@ def examine(
     window = canvas.origin[0], canvas.origin[0] + complex(width, height) * canvas.scale[0]
     shown = (finding.picture if finding else picture).with_long_side(max(picture.full_shape) / canvas.scale[0])
     size = complex(picture.full_shape[1], picture.full_shape[0] * picture.stretch)
-    view = View(name, shown.host_pixels(), size, window, leaf or 0 if leaves else None, len(leaves))
+    view = View(name, on_host(shown.pixels), size, window, leaf or 0 if leaves else None, len(leaves))
     return Examination(view, described, finding, leaves)
 
 

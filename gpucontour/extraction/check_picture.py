@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from gpucontour.data.pictures import Picture
+from gpucontour.data.pixels import on_host
 from gpucontour.outputs import FIGURE_MARK
 from gpucontour.specimens.findings import Finding
 from gpucontour.specimens.outlines import Outline
@@ -32,7 +33,7 @@ class _Drawing:
     """Places are complex, in full-size pixels."""
 
     def __init__(self, picture: Picture) -> None:
-        pixels = picture.host_pixels()
+        pixels = on_host(picture.pixels)
         long_side = max(pixels.shape[:2])
         self.side = OVERSAMPLING * min(max(long_side, SMALLEST), LARGEST)
         self.zoom = self.side / (long_side * picture.reduction)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpucontour.backends.protocol import Backend
+from gpucontour.batches.records import joined_arrays
 from gpucontour.data.pictures import Picture
 from gpucontour.data.survey import name_some
 from gpucontour.extraction.check_picture import draw_check
@@ -26,8 +27,7 @@ def measure_sheets(
     backend: Backend, pictures: Sequence[Picture], *, every_thing: bool, check: bool
 ) -> dict[str, np.ndarray]:
     """``counts`` and ``rows``; each picture's ``cause`` and number of things by role; and its ``check`` as JPEG."""
-    parts = [_measure_sheet(backend, picture, every_thing, check) for picture in pictures]
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return joined_arrays([_measure_sheet(backend, picture, every_thing, check) for picture in pictures])
 
 
 def _measure_sheet(backend: Backend, picture: Picture, every_thing: bool, check: bool) -> dict[str, np.ndarray]:
