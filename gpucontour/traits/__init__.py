@@ -1,0 +1,1 @@
+"""What a botanist measures of a leaf: its scale, blade, stalk, margin and shape."""
