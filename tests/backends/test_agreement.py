@@ -156,7 +156,7 @@ def test_device_arrays_are_predicted_as_their_host_twins(gpu):
 def test_pca_is_cumls_where_it_is_installed_and_else_scikit_learns(emulated, counts, monkeypatch):
     samples = emulated.xp.asarray(np.random.default_rng(0).normal(size=(60, 5)) * [9, 3, 1, 1, 1], np.float32)
     by_cuml = emulated.principal_axes(samples, 2).get()
-    monkeypatch.setattr("gpucontour.backends.gpu.find_spec", lambda name: None)
+    monkeypatch.setattr("gpucontour.backends.gpu.pca.find_spec", lambda name: None)
     assert_allclose(np.abs(emulated.principal_axes(samples, 2).get() @ by_cuml.T), np.eye(2), atol=1e-3)
     assert counts["cuml"] == 1
 

@@ -1,17 +1,15 @@
 """The GPU backend: CuPy arrays, with the loops in ``kernels/*.cu``. Importing it needs CuPy and cuCIM."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import Any
 
 import cupy
 import numpy as np
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.gpu import chains, contours, pyramid, regions
+from gpucontour.backends.gpu import chains, contours, machine, pca, pyramid, regions
 from gpucontour.backends.gpu.launcher import launch
 from gpucontour.backends.protocol import Array, Chains, Contours, Pyramid, Regions, Resampling
-from gpucontour.errors import BackendError
 
 # Upper estimates of the device memory that describing and encoding take; see ``bytes_needed``.
 BYTES_PER_SOURCE_PIXEL, BYTES_PER_CANVAS_PIXEL, BYTES_PER_PICTURE = 3, 200, 4 << 20
@@ -30,26 +28,16 @@ class GpuBackend:
     pixels_at_once = 1 << 26
 
     def self_test(self) -> None:
-        """Compile and run a tiny kernel, and touch cuBLAS and cuSOLVER, which CuPy loads only when they are used."""
-        squares = cupy.zeros(4, int32)
-        launch("probe.squares", 1, 4, 4, squares)
-        identity = cupy.eye(4, dtype=float32)
-        answer = cupy.linalg.solve(identity @ identity, squares.astype(float32)).get().tolist()
-        if answer != [0, 1, 4, 9]:
-            raise BackendError(f"the squares of 0 to 3 came out as {answer}")
+        machine.self_test()
 
     def device_count(self) -> int:
-        """The devices that this process can see. It uses one."""
-        return cupy.cuda.runtime.getDeviceCount()
+        return machine.device_count()
 
     def device_name(self) -> str:
-        return cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
+        return machine.device_name()
 
     def free_bytes(self) -> int:
-        """What a batch may use: the device's free memory and what CuPy's pool holds unused, within the pool's limit."""
-        pool = cupy.get_default_memory_pool()
-        free = cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
-        return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+        return machine.free_bytes()
 
     def bytes_needed(self, source_pixels: int, size: int) -> int:
         """About the most memory that a decoded picture takes; ``size`` is the larger of the two in ``Settings``."""
@@ -118,13 +106,4 @@ class GpuBackend:
         return cupy.concatenate([parts @ values.swapaxes(1, 2), parts.sum(axis=2, keepdims=True)], axis=2)
 
     def principal_axes(self, samples: Array, count: int) -> Array:
-        # cuML refuses a single sample or feature.
-        if find_spec("cuml") is None or min(samples.shape) < 2:
-            from gpucontour.backends.cpu import CpuBackend
-
-            return cupy.asarray(CpuBackend().principal_axes(self.to_host(samples), count))
-        from cuml.decomposition import PCA
-
-        # cuML works in place on an array that is in Fortran order already, so it gets a copy.
-        fitted = PCA(n_components=int(count), svd_solver="full", output_type="cupy").fit(samples.copy(order="F"))
-        return cupy.ascontiguousarray(fitted.components_)
+        return pca.principal_axes(samples, count)
