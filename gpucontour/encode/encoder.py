@@ -9,7 +9,8 @@ import numpy as np
 from gpucontour.backends.protocol import Array
 from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.records import Table
-from gpucontour.encode.fisher import Codebook, fit_codebook
+from gpucontour.encode.codebooks import fit_codebook
+from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms
 from gpucontour.settings import Block, Settings
 

@@ -5,8 +5,8 @@ from pytest import approx
 from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.records import Table
 from gpucontour.encode import histogram
+from gpucontour.encode.codebooks import fit_codebook
 from gpucontour.encode.encoder import fit_fisher_encoder, histogram_encoder, parameters_by_table, sample_descriptors
-from gpucontour.encode.fisher import fit_codebook
 from gpucontour.settings import settings_for
 
 SETTINGS = settings_for("default", {"blocks": "segments:shape,pairs:place,segments:place", "words": 5})

@@ -7,7 +7,7 @@ import cupy
 import numpy as np
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.gpu import chains, contours, machine, pca, pyramid, regions
+from gpucontour.backends.gpu import chains, contours, machine, pca, pyramid, regions, upload
 from gpucontour.backends.gpu.launcher import launch
 from gpucontour.backends.protocol import Array, Chains, Contours, Pyramid, Regions, Resampling
 
@@ -49,7 +49,7 @@ class GpuBackend:
         return cupy.asnumpy(array)
 
     def upload(self, pictures: Sequence[Array]) -> Any:
-        return pyramid.upload(pictures)
+        return upload.upload(pictures)
 
     def pyramid(
         self, uploaded: Any, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
