@@ -1,5 +1,6 @@
 """Training and prediction, from pictures to probabilities."""
 
+import shutil
 from contextlib import suppress
 
 import numpy as np
@@ -9,6 +10,7 @@ from pytest import approx
 
 from gpucontour import load_model
 from gpucontour.batches.records import Execution
+from gpucontour.batches.runner import run_batches
 from gpucontour.classify.fitting import Labels
 from gpucontour.data.synthetic import draw_leaf
 from gpucontour.errors import DataError, SettingsError
@@ -17,6 +19,7 @@ from gpucontour.prediction import Predictions, by_plant, predict
 from gpucontour.settings import settings_for
 from gpucontour.training import store, train
 from gpucontour.training.specimens import relative_paths
+from tests.batches.jobs import PairJob, write_numbered
 
 ONE_CORE = Execution("cpu", 1)
 SETTINGS = settings_for("fast", {"words": 4})
@@ -69,8 +72,27 @@ def test_vectors_outlast_a_workspace_that_another_run_clears(tmp_path, monkeypat
     with store.vector_store(2, tmp_path / "workspace") as vectors:
         with suppress(OSError):
             (tmp_path / "workspace").rmdir()
-        vectors.append(rows)
+        vectors.append(rows, np.ones(3, bool))
         np.testing.assert_array_equal(vectors[np.array([0, 2])], rows[::2])
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_vectors_are_read_from_the_shards_and_not_written_again(tmp_path, monkeypatch, damaged):
+    monkeypatch.setattr(store, "BYTES_IN_MEMORY", 300 * 8)
+    files, execution = write_numbered(tmp_path, 900), Execution("cpu", 1, workspace=tmp_path / "workspace")
+    written, write = [], store.VectorStore._written
+    monkeypatch.setattr(
+        store.VectorStore, "_written", lambda self, rows: written.append(len(rows)) or write(self, rows)
+    )
+    with store.vector_store(2, execution.workspace) as vectors:
+        for batch in run_batches(PairJob(), files, execution):
+            vectors.append(batch.arrays["vectors"], batch.readable % 2 == 0, batch.shard)
+            if damaged and batch.stop == 256:
+                whole = batch.shard.file.read_bytes()
+                batch.shard.file.write_bytes(whole.replace(np.float32([100, -100]).tobytes(), bytes(8)))
+        shutil.rmtree(execution.workspace, ignore_errors=True)
+        assert vectors[np.arange(450)].tolist() == [[number, -number] for number in range(0, 900, 2)]
+    assert written == [16] * damaged
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -58,6 +58,13 @@ class Execution:
             raise SettingsError(f"the decoder must be one of {', '.join(DECODERS)}, not {self.decoder!r}")
 
 
+class InShard(NamedTuple):
+    """Where a batch is kept once its span is finished, if that succeeds."""
+
+    file: Path
+    number: int
+
+
 @dataclass(frozen=True)
 class Batch:
     """The outcome for ``sources[start:stop]``."""
@@ -66,16 +73,17 @@ class Batch:
     stop: int
     errors: dict[int, str]  # by index into the sources: the name and reason of each that is unreadable
     arrays: dict[str, np.ndarray]  # the job's result for the others, in order; empty if there are none
+    shard: InShard | None = None
 
     @property
     def readable(self) -> np.ndarray:
         """The indices of the sources that ``arrays`` describes."""
-        return np.array([index for index in range(self.start, self.stop) if index not in self.errors], np.int64)
+        return np.delete(np.arange(self.start, self.stop), [index - self.start for index in self.errors])
 
     def moved(self, by: int) -> "Batch":
         """The same outcome for sources that lie ``by`` places further on."""
         errors = {index + by: message for index, message in self.errors.items()}
-        return Batch(self.start + by, self.stop + by, errors, self.arrays)
+        return Batch(self.start + by, self.stop + by, errors, self.arrays, self.shard)
 
 
 @dataclass(frozen=True)

@@ -2,27 +2,34 @@
 
 import logging
 import os
+import pickle
 import re
 import secrets
+import struct
 import sys
 import tempfile
+import zipfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from hashlib import blake2b
+from dataclasses import dataclass, replace
+from hashlib import blake2b, sha256
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import IO, Any
 
 import numpy as np
 
-from gpucontour.batches.records import Batch, Engine
+from gpucontour import __version__
+from gpucontour.batches.records import Batch, Engine, InShard
 from gpucontour.batches.tasks import Source, Work
 from gpucontour.data.pages import file_of
 from gpucontour.data.pictures import Picture, is_file
 
 _OUR_FILE = re.compile(r"(?:[0-9a-f]{32}|\.partial-[0-9a-f]{12})\.shard")
+# What precedes each entry of an archive. It ends with the lengths of the two fields that follow it.
+_ZIP_HEADER = struct.Struct("<26xHH")
 
 
 @contextmanager
@@ -62,10 +69,8 @@ class Shards:
     """A file for each span, named by everything that its results depend on. Equal names hold equal results."""
 
     def __init__(self, folder: Path, work: Work, sources: Sequence[Source], engine: Engine, decoder: str) -> None:
-        import joblib
-
         self._folder, self._work, self._sources, self._engine = Path(folder), work, sources, engine
-        self._key = _digest(_release(), joblib.hash(work), engine.name, decoder)
+        self._key = _digest(_release(), _content_digest(work), engine.name, decoder)
         self._saving, self._resumed = True, False
 
     def run(self, spans: Iterable[range]) -> Iterator[Batch]:
@@ -81,7 +86,8 @@ class Shards:
         """It is named before its pictures are read, so that a change during the run counts as a change."""
         stamps = [_stamp(self._sources[index]) for index in span]
         unstamped = {index for index, stamp in zip(span, stamps, strict=True) if stamp is None}
-        return _Shard(span, self._folder / f"{_digest(self._key, stamps)}.shard", unstamped)
+        name = _digest(self._key, _working_folder(), _content_digest(stamps))
+        return _Shard(span, self._folder / f"{name}.shard", unstamped)
 
     def _compute(self, shards: Iterable[_Shard]) -> Iterator[Batch]:
         begun: deque[_Shard] = deque()
@@ -91,8 +97,9 @@ class Shards:
                 begun.append(shard)
                 yield shard.span
 
-        finished = []
+        finished: list[Batch] = []
         for batch in self._engine.run(spans()):
+            batch = replace(batch, shard=InShard(begun[0].file, len(finished)))
             finished.append(batch)
             if batch.stop == begun[0].span.stop:
                 shard = begun.popleft()
@@ -147,8 +154,23 @@ class Shards:
         batches = []
         for number, (start, stop) in enumerate(pairwise([0, *stops])):
             own = {key.partition("/")[2]: array for key, array in arrays.items() if key.startswith(f"{number}/")}
-            batches.append(Batch(start, stop, {at: errors[at] for at in errors if start <= at < stop}, own))
+            refused = {at: errors[at] for at in errors if start <= at < stop}
+            batches.append(Batch(start, stop, refused, own, InShard(shard.file, number)))
         return [batch.moved(shard.span.start) for batch in batches]
+
+
+def offset_in_shard(opened: IO[bytes], number: int, name: str, array: np.ndarray) -> int | None:
+    """Where an open shard holds the bytes of a batch's C-contiguous array, or None if it does not."""
+    try:
+        with zipfile.ZipFile(opened) as archive:
+            entry = archive.getinfo(f"{number}/{name}.npy")
+        opened.seek(entry.header_offset)
+        name_length, extra_length = _ZIP_HEADER.unpack(opened.read(_ZIP_HEADER.size))
+        offset = opened.tell() + name_length + extra_length + entry.file_size - array.nbytes
+        opened.seek(offset)
+    except Exception:  # As in loading one.
+        return None
+    return offset if opened.read(array.nbytes) == array.tobytes() else None
 
 
 def _stamp(source: Source) -> tuple[object, ...] | None:
@@ -156,19 +178,32 @@ def _stamp(source: Source) -> tuple[object, ...] | None:
     if not is_file(source):
         return None
     try:
-        path = Path(source).absolute()
-        status = file_of(path).stat()
+        path = os.fspath(source)
+        status = os.stat(file_of(path) if "#" in path else path)  # noqa: PTH116 - a Path costs more than the call
     except (OSError, ValueError):
         return None
-    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def _working_folder() -> str:
+    """What relative paths start from."""
+    with suppress(OSError):
+        return str(Path.cwd())
+    return ""
 
 
 def _release() -> str:
     """The version and the code itself, which changes under one version in a checkout."""
-    from importlib.metadata import version
+    code = sha256(b"".join(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))))
+    return f"{__version__} {code.hexdigest()}"
 
-    code = blake2b(b"".join(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))))
-    return f"{version('gpucontour')} {code.hexdigest()}"
+
+def _content_digest(record: object) -> str:
+    digest = sha256()
+    pickler = pickle.Pickler(SimpleNamespace(write=digest.update), pickle.HIGHEST_PROTOCOL)
+    pickler.fast = True  # Else equal strings would differ by whether they are one object.
+    pickler.dump(record)
+    return digest.hexdigest()
 
 
 def _private_folder(name: str) -> Path | None:

@@ -117,7 +117,7 @@ def train(
                 fingerprints[batch.readable] = batch.arrays["fingerprints"]
                 leaves[batch.readable] = batch.arrays["leaves"]
                 np.add.at(samples, rows, found)
-                vectors.append(batch.arrays["vectors"][found])
+                vectors.append(batch.arrays["vectors"], found, batch.shard)
                 for table, total in sums.items():
                     means = batch.arrays[f"means_{table}"]
                     np.add.at(total, classes[rows], np.column_stack([means, means.any(axis=1)]))

@@ -50,6 +50,14 @@ class NumberJob:
 
 
 @dataclass(frozen=True)
+class PairJob(NumberJob):
+    """Its vectors are each number and its negative."""
+
+    def __call__(self, backend, pictures):
+        return {"vectors": np.float32(super().__call__(backend, pictures)["numbers"][:, None] * [1, -1])}
+
+
+@dataclass(frozen=True)
 class DeadlyJob(NumberJob):
     """Kills any process but ``spared`` that meets a picture from number ``first`` on; only once, with a ``token``."""
 
