@@ -30,13 +30,8 @@ def diagnose() -> list[Finding]:
     findings = [_finding("CPU backend", _cpu, "pip install --force-reinstall numba numpy"), *gpu_findings()]
     if findings[-1].ok:
         cuda = _driver_version() // 1000
-        for subject, package, use, extra in (
-            ("cuML", "cuml", "scikit-learn computes the PCA on the host", "cuml"),
-            ("nvImageCodec", "nvidia-nvimgcodec", "JPEGs are decoded on the host", "cuda"),
-        ):
-            version = _version(f"{package}-cu12") or _version(f"{package}-cu13")
-            missing = Finding(subject, False, f"optional and not installed: {use}", _install(extra, cuda))
-            findings.append(Finding(subject, True, version) if version else missing)
+        findings.append(_finding("cuML", _cuml, _install("cuml", cuda)))
+        findings.append(_finding("nvImageCodec", _nvimagecodec, _install("cuda", cuda)))
     return findings
 
 
@@ -124,6 +119,24 @@ def _cucim() -> str:
     import cucim
 
     return cucim.__version__
+
+
+def _optional(package: str, otherwise: str) -> str:
+    if not (version := _version(f"{package}-cu12") or _version(f"{package}-cu13")):
+        raise BackendError(f"optional and not installed: {otherwise}")
+    return version
+
+
+def _cuml() -> str:
+    return _optional("cuml", "scikit-learn computes the PCA on the host")
+
+
+def _nvimagecodec() -> str:
+    from gpucontour.backends.gpu.jpeg import check_decoder
+
+    version = _optional("nvidia-nvimgcodec", "JPEGs are decoded on the host")
+    check_decoder()
+    return version
 
 
 def _kernel() -> str:

@@ -30,6 +30,12 @@ def backend_of(xp: Any) -> Backend:
     return get_backend("cpu" if xp.__name__ == "numpy" else "gpu")
 
 
+def require_gpu() -> None:
+    """Raises ``BackendError`` with what is missing, unless the GPU backend can run."""
+    if not (verdict := _gpu_verdict()).ok:
+        raise BackendError(f"the GPU backend cannot run ({verdict.subject}: {verdict.detail}); {verdict.advice}")
+
+
 @cache
 def _gpu_verdict() -> Finding:
     """The first need of the GPU backend that is not met, or the test kernel's success."""
@@ -52,8 +58,9 @@ def _create(name: str) -> Backend:
         from gpucontour.backends.cpu import CpuBackend
 
         return CpuBackend()
-    if not (verdict := _gpu_verdict()).ok:
-        raise BackendError(f"the GPU backend cannot run ({verdict.subject}: {verdict.detail}); {verdict.advice}")
+    require_gpu()
     from gpucontour.backends.gpu import GpuBackend
+    from gpucontour.backends.gpu.notice import announce_compilation
 
+    announce_compilation("pictures")
     return GpuBackend()

@@ -13,7 +13,7 @@ def doctor(backend: options.Backend = None) -> None:
     It fails only if the backend that would be used cannot run.
     """
     from gpucontour.backends.diagnosis import diagnose
-    from gpucontour.backends.switch import backend_name, get_backend
+    from gpucontour.backends.switch import backend_name, require_gpu
     from gpucontour.errors import BackendError
 
     findings = diagnose()
@@ -24,5 +24,6 @@ def doctor(backend: options.Backend = None) -> None:
             print_line(f"{finding.subject}: {finding.advice}")
     if not (cpu := findings[0]).ok:
         raise BackendError(f"the CPU backend cannot run ({cpu.detail})")
-    get_backend(name := backend_name(backend and str(backend)))
+    if (name := backend_name(backend and str(backend))) == "gpu":
+        require_gpu()
     print_line(f"Backend in use: {name}")

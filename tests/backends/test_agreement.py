@@ -65,10 +65,22 @@ def test_a_cpu_model_gives_the_same_probabilities_on_the_gpu(gpu, preset):
     expected, found = (predict(cpu_model(preset), pictures, execution) for execution in (CPU, GPU))
     assert_array_equal(found.status == "no-contours", expected.status == "no-contours")
     assert_array_equal(found.probabilities[:6].argmax(axis=1), expected.probabilities[:6].argmax(axis=1))
-    # A real device rounds the frames otherwise, so there the backends share no edge map.
-    if gpu.device_name() == DEVICE_NAME:
-        assert_allclose(found.probabilities, expected.probabilities, atol=1e-3)
     assert {"no-contours"} < set(found.status)
+    gaps = np.abs(found.probabilities - expected.probabilities).max(axis=1)[found.status != "no-contours"]
+    # A real device rounds the frames otherwise, which may move a point in a few of the pictures.
+    most_gap = 1e-3 if gpu.device_name() == DEVICE_NAME else 0.05
+    assert np.median(gaps) <= 1e-3 and gaps.max() <= most_gap, f"probabilities differ by {gaps}"
+
+
+def test_probabilities_are_compared_on_a_real_device_too(emulated, monkeypatch):
+    def slightly_wrong(model, pictures, execution, predict=predict):
+        found = predict(model, pictures, execution)
+        return replace(found, probabilities=0.99 * found.probabilities) if execution is GPU else found
+
+    monkeypatch.setattr(emulated, "device_name", lambda: "H100")
+    monkeypatch.setitem(globals(), "predict", slightly_wrong)
+    with pytest.raises(AssertionError, match="probabilities differ"):
+        test_a_cpu_model_gives_the_same_probabilities_on_the_gpu(emulated, "fast")
 
 
 @presets
@@ -159,6 +171,20 @@ def test_pca_is_cumls_where_it_is_installed_and_else_scikit_learns(emulated, cou
     monkeypatch.setattr("gpucontour.backends.gpu.pca.find_spec", lambda name: None)
     assert_allclose(np.abs(emulated.principal_axes(samples, 2).get() @ by_cuml.T), np.eye(2), atol=1e-3)
     assert counts["cuml"] == 1
+
+
+def test_cuml_leaves_cupys_allocator_as_it_was(emulated, counts):
+    before = emulated.xp.cuda.get_allocator()
+    emulated.principal_axes(emulated.xp.eye(4, dtype=np.float32), 2)
+    assert counts["cuml"] == 1 and emulated.xp.cuda.get_allocator() == before
+
+
+def test_cuml_gets_no_more_columns_than_rows_and_gives_the_same_axes(emulated, counts):
+    samples = np.random.default_rng(0).normal(5, 1, (12, 300)) * np.geomspace(9, 1, 12)[:, None]
+    exact = np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)[2][:11]
+    found = emulated.principal_axes(emulated.xp.asarray(samples, np.float32), 11).get()
+    assert counts["cuml columns"] == 12 and found.dtype == np.float32
+    assert_allclose(np.abs(found @ exact.T), np.eye(11), atol=1e-3)
 
 
 def test_a_batch_too_large_to_count_is_a_memory_error(emulated, monkeypatch):

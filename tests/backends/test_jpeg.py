@@ -1,12 +1,16 @@
 """Decoding on the device gives the host's pictures and the host's refusals."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from PIL import Image
 
+from gpucontour.backends import diagnosis
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import SPECIES, draw_leaf
-from gpucontour.errors import UnreadablePictureError
+from gpucontour.errors import BackendError, UnreadablePictureError
+from tests.gpu_host import require
 
 LONG_SIDE, MAX_PIXELS = 100, 200_000
 
@@ -37,8 +41,12 @@ def files(tmp_path_factory):
 
 
 def test_each_file_has_the_hosts_outcome(gpu, files):
-    from gpucontour.backends.gpu.jpeg import decode_jpegs
+    from gpucontour.backends.gpu.jpeg import check_decoder, decode_jpegs
 
+    try:
+        check_decoder()
+    except BackendError as error:
+        require(False, f"the device's decoder: {error}")
     refused, on_the_device = set(), set()
     for path, found in zip(files, decode_jpegs(files, LONG_SIDE, MAX_PIXELS), strict=True):
         try:
@@ -55,8 +63,32 @@ def test_each_file_has_the_hosts_outcome(gpu, files):
 
 
 def test_a_batch_is_one_call(counts, files):
-    from gpucontour.backends.gpu.jpeg import decode_jpegs
+    from gpucontour.backends.gpu.jpeg import check_decoder, decode_jpegs
 
+    check_decoder()
+    counts.clear()
     assert decode_jpegs([], None, MAX_PIXELS) == []
     decode_jpegs(files * 3, None, MAX_PIXELS)
     assert counts["device decodes"] == 1
+
+
+def test_without_nvjpeg_the_cpu_does_not_stand_in_unseen(counts, files, monkeypatch):
+    from gpucontour.backends.gpu.jpeg import decode_jpegs
+
+    monkeypatch.setattr("tests.gpu_host.libraries.Decoder.has_nvjpeg", False)
+    with pytest.raises(BackendError, match="needs nvJPEG"):
+        decode_jpegs(files, None, MAX_PIXELS)
+    monkeypatch.setattr(diagnosis, "_version", lambda package: "1")
+    finding = diagnosis.diagnose()[-1]
+    assert finding.subject == "nvImageCodec" and not finding.ok and "needs nvJPEG" in finding.detail
+
+
+@pytest.mark.parametrize("callers", [1, 3])
+def test_nvimagecodec_has_no_more_threads_than_call_it(counts, files, monkeypatch, callers):
+    from gpucontour.backends.gpu.jpeg import decode_jpegs
+
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    for _ in range(2):
+        with ThreadPoolExecutor(callers) as threads:
+            list(threads.map(lambda path: decode_jpegs([path], None, MAX_PIXELS), files))
+    assert 1 <= counts["decoder threads"] <= callers

@@ -56,6 +56,7 @@ def test_cumls_pca(libraries):
     source = wheel("cuml").read("cuml/decomposition/pca.pyx").decode()
     listed = re.search(r"def __init__\(([^)]*)\)", source)[1]
     assert set(parameters(libraries.PCA)) <= set(re.findall(r"(\w+)=", listed))
+    assert "cp.cuda.set_allocator(" in wheel("cuml").read("cuml/__init__.py").decode()
     for text in ("def fit(self, X", "self.components_ =", '("auto", "full")', "ensure_min_samples=2"):
         assert text in source
 
@@ -63,14 +64,18 @@ def test_cumls_pca(libraries):
 def test_nvimagecodecs_decoder(libraries, tmp_path):
     wheel("nvidia_nvimgcodec").extractall(tmp_path)
     code = """
+import sys
 from nvidia import nvimgcodec as codec
 codec.DecodeParams(apply_exif_orientation=False, color_spec=codec.ColorSpec.SRGB)
+print([codec.Backend(getattr(codec.BackendKind, name)).backend_kind.name for name in sys.argv[1:]])
 print(codec.Decoder.__init__.__doc__, codec.Decoder.decode.__doc__, codec.CodeStream.__init__.__doc__, dir(codec.Image))
 """
-    result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    kinds = [kind.name for kind in libraries.BackendKind]
+    result = subprocess.run([sys.executable, "-c", code, *kinds], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     for name in (*parameters(libraries.Decoder), *parameters(libraries.Decoder.decode), "bytes"):
         assert f" {name}: " in result.stdout
+    assert str(kinds) in result.stdout and "0 means default value equal to number of cpu cores" in result.stdout
     assert "__cuda_array_interface__" in result.stdout and "None in returned list" in result.stdout
 
 

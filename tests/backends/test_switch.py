@@ -8,7 +8,9 @@ import pytest
 
 from gpucontour.backends import diagnosis
 from gpucontour.backends.switch import backend_name, get_backend
+from gpucontour.cli.doctor import doctor
 from gpucontour.errors import BackendError, SettingsError
+from tests.gpu_host import gpu_on_host
 
 
 def failing(*args, **kwargs):
@@ -20,6 +22,10 @@ def without(monkeypatch, module):
     monkeypatch.setattr(diagnosis, "find_spec", lambda name: None if name == module else found(name))
 
 
+def with_canny(monkeypatch, canny):
+    monkeypatch.setattr(sys.modules["cucim.skimage.feature"], "canny", canny)
+
+
 FAULTS = {
     "NVIDIA driver: it is for CUDA 11.8": lambda patch: patch.setattr(diagnosis, "_driver_version", lambda: 11080),
     "CuPy: not installed": lambda patch: without(patch, "cupy"),
@@ -28,13 +34,15 @@ FAULTS = {
     "cuCIM: not installed": lambda patch: without(patch, "cucim"),
     "GPU backend: first line second": lambda patch: patch.setattr("cupy.RawKernel", failing),
     "GPU backend: the squares": lambda patch: patch.setattr("cupy.RawKernel", lambda *_, **__: lambda *_: None),
+    "GPU backend: cuCIM's Canny does not run": lambda patch: with_canny(patch, failing),
+    "GPU backend: cuCIM's Canny found": lambda patch: with_canny(patch, lambda a, **_: a > 0),
 }
 
 
 def test_auto_takes_a_gpu_whose_kernel_ran_and_says_so_once(counts, caplog):
     caplog.set_level(logging.INFO, "gpucontour")
     assert get_backend("auto").name == backend_name("auto") == "gpu"
-    (message,) = caplog.messages
+    (message,) = (message for message in caplog.messages if not message.startswith("Compiling"))
     assert message.startswith("Using the GPU: a test kernel compiled and ran on a stand-in")
 
 
@@ -86,3 +94,20 @@ def test_free_memory_counts_the_pool_and_keeps_to_its_limit(emulated):
     assert emulated.free_bytes() == free + 100
     pool.get_limit = lambda: 500
     assert emulated.free_bytes() == 470
+    emulated.xp.cuda.set_allocator("one that leaves the pool alone")
+    assert emulated.free_bytes() == free
+
+
+def test_a_first_run_says_that_it_compiles_even_after_doctor(monkeypatch, caplog):
+    def notices(run):
+        with gpu_on_host():
+            caplog.clear()
+            run("gpu")
+        return sum("Compiling the GPU kernels" in message for message in caplog.messages)
+
+    caplog.set_level(logging.INFO, "gpucontour")
+    with gpu_on_host():
+        monkeypatch.setattr("cupy.RawModule.cache", cache := set())
+    assert [notices(run) for run in (get_backend, get_backend)] == [1, 0]
+    cache.clear()
+    assert [notices(run) for run in (doctor, doctor, get_backend, get_backend)] == [1, 0, 1, 0]

@@ -1,8 +1,11 @@
 """Stand-ins for the modules that the GPU backend imports. ``test_libraries`` holds them against the real ones."""
 
 import io
+import os
+from enum import Enum
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
+from typing import ClassVar
 
 import cupy as real
 import numpy as np
@@ -14,6 +17,21 @@ from tests.gpu_host.arrays import counts, ndarray
 from tests.gpu_host.kernels import RawKernel
 
 FREE_BYTES = 1 << 30
+BackendKind = Enum("BackendKind", "CPU_ONLY GPU_ONLY HYBRID_CPU_GPU HW_GPU_ONLY")
+
+
+class RawModule:
+    """It only keeps a cache of what it has compiled, which outlasts the stand-ins as CuPy's outlasts a process."""
+
+    cache: ClassVar[set] = set()
+
+    def __init__(self, *, code):
+        self.code = code
+
+    def compile(self, log_stream):
+        if self.code not in self.cache:
+            self.cache.add(self.code)
+            log_stream.write("")
 
 
 def canny(image, sigma, low_threshold, high_threshold, *, mode):
@@ -42,6 +60,7 @@ class PCA:
     def fit(self, X):
         assert min(X.shape) >= 2 and self.count <= X.shape[1]
         counts["cuml"] += 1
+        counts["cuml columns"] = X.shape[1]
         axes = np.linalg.svd(X.host - X.host.mean(axis=0), full_matrices=False)[2]
         self.components_ = ndarray(np.asfortranarray(axes[: self.count]))
         if X.flags.f_contiguous:
@@ -50,14 +69,19 @@ class PCA:
 
 
 class Decoder:
-    """Like nvJPEG, it makes a picture of a file whose data stop early."""
+    """Like nvJPEG, it makes a picture of a file whose data stop early. Without nvJPEG, the CPU takes over if it may."""
 
-    def __init__(self, device_id):
+    has_nvjpeg = True
+
+    def __init__(self, device_id, max_num_cpu_threads=0, backends=None):
         assert device_id == 0
+        counts["decoder threads"] += max_num_cpu_threads or os.cpu_count()
+        kinds = set(backends or BackendKind)
+        self.works = BackendKind.CPU_ONLY in kinds or (self.has_nvjpeg and BackendKind.HYBRID_CPU_GPU in kinds)
 
     def decode(self, srcs, *, params, cuda_stream):
         counts["device decodes"] += 1
-        return [self._decoded(source) for source in srcs]
+        return [self._decoded(source) if self.works else None for source in srcs]
 
     @staticmethod
     def _decoded(data):
@@ -92,21 +116,39 @@ def modules():
     stream = _like(real.cuda.Stream, synchronize=lambda: None)
     stream.ptr = 0
     pool = _like(
-        real.cuda.MemoryPool, free_bytes=lambda: 0, used_bytes=lambda: 0, get_limit=lambda: 0, free_all_blocks=list
+        real.cuda.MemoryPool, free_bytes=int, used_bytes=int, get_limit=int, free_all_blocks=list, malloc=bytes
     )
+    allocators = [pool.malloc]
+    cuda = _like(
+        real.cuda,
+        runtime=runtime,
+        get_current_stream=lambda: stream,
+        get_allocator=lambda: allocators[-1],
+        set_allocator=allocators.append,
+    )
+
+    def import_from_cuml(name):
+        if name != "PCA":
+            raise AttributeError(name)
+        cuda.set_allocator("RMM's")
+        return PCA
+
     own = _like(
         real,
         ndarray=ndarray,
         asarray=arrays.asarray,
         asnumpy=arrays.asnumpy,
         RawKernel=RawKernel,
+        RawModule=RawModule,
         get_default_memory_pool=lambda: pool,
-        cuda=_like(real.cuda, runtime=runtime, get_current_stream=lambda: stream),
+        cuda=cuda,
         linalg=_module("cupy.linalg", __getattr__=lambda name: arrays.attribute(name, real.linalg, np.linalg)),
     )
     codec = _module(
         "nvidia.nvimgcodec",
         Decoder=Decoder,
+        Backend=BackendKind,
+        BackendKind=BackendKind,
         CodeStream=bytes,
         DecodeParams=lambda apply_exif_orientation, color_spec: None,
         ColorSpec=SimpleNamespace(SRGB=1),
@@ -117,7 +159,7 @@ def modules():
         *(_module(name) for name in ("cucim", "cucim.skimage", "cuml", "cupyx.scipy")),
         _module("cupyx.scipy.ndimage", label=label),
         _module("cucim.skimage.feature", canny=canny),
-        _module("cuml.decomposition", PCA=PCA),
+        _module("cuml.decomposition", __getattr__=import_from_cuml),
         _module("nvidia", nvimgcodec=codec),
     ]
     return {module.__name__: module for module in made}

@@ -1,10 +1,11 @@
 """Batches of JPEG files, decoded on the device by nvImageCodec."""
 
+import io
 import os
-import threading
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import cupy
@@ -18,7 +19,7 @@ from gpucontour.errors import BackendError, UnreadablePictureError
 # The device decodes at full size only. A picture this many times too long is better reduced by the host's decoder.
 MOST_EXCESS = 4
 
-_one_at_a_time = threading.Lock()
+_idle_decoders: SimpleQueue[Any] = SimpleQueue()
 
 
 def decode_jpegs(
@@ -68,28 +69,66 @@ def _plain_jpeg(path: str | os.PathLike, long_side: int | None, max_pixels: int)
         return None
 
 
-@cache
-def _codec() -> tuple[Any, Any]:
+def check_decoder() -> None:
+    """Raises ``BackendError`` unless JPEGs can be decoded on the device."""
+    with _decoder():
+        pass
+
+
+def _library() -> Any:
     try:
         from nvidia import nvimgcodec
     except ImportError as error:
         raise BackendError(f"decoding on the device needs nvImageCodec ({error}); see `gpucontour doctor`") from error
-    return nvimgcodec, nvimgcodec.Decoder(device_id=cupy.cuda.runtime.getDevice())
+    return nvimgcodec
+
+
+@contextmanager
+def _decoder() -> Iterator[Any]:
+    """A decoder that no other thread is using. It works on one core while its caller waits, so ``jobs`` holds."""
+    try:
+        decoder = _idle_decoders.get_nowait()
+    except Empty:
+        decoder = _new_decoder()
+    try:
+        yield decoder
+    finally:
+        _idle_decoders.put(decoder)
+
+
+def _new_decoder() -> Any:
+    library, sample = _library(), io.BytesIO()
+    # Left to choose, it decodes on the CPU when nvJPEG is missing, and does not say so.
+    kinds = (library.BackendKind.HW_GPU_ONLY, library.BackendKind.GPU_ONLY, library.BackendKind.HYBRID_CPU_GPU)
+    try:
+        decoder = library.Decoder(
+            device_id=cupy.cuda.runtime.getDevice(),
+            max_num_cpu_threads=1,
+            backends=[library.Backend(kind) for kind in kinds],
+        )
+    except RuntimeError as error:
+        raise BackendError(f"nvImageCodec cannot use the device ({error}); see `gpucontour doctor`") from error
+    Image.new("RGB", (64, 64)).save(sample, "JPEG")
+    if _decoded(decoder, [sample.getvalue()])[0] is None:
+        raise BackendError("decoding on the device needs nvJPEG, which nvImageCodec lacks; see `gpucontour doctor`")
+    return decoder
 
 
 def _on_device(streams: list[bytes]) -> list[Any]:
-    """An image for each stream, or None where nvImageCodec gives up."""
     if not streams:
         return []
-    with _one_at_a_time:
-        library, decoder = _codec()
-        params = library.DecodeParams(apply_exif_orientation=False, color_spec=library.ColorSpec.SRGB)
-        stream = cupy.cuda.get_current_stream()
-        try:
-            sources = [library.CodeStream(data) for data in streams]
-            images = decoder.decode(sources, params=params, cuda_stream=stream.ptr)
-        except RuntimeError:  # A header that its parser refuses, or a lack of memory.
-            return [None] * len(streams)
-        # The pixels may be used from another thread's stream.
-        stream.synchronize()
-        return images
+    with _decoder() as decoder:
+        return _decoded(decoder, streams)
+
+
+def _decoded(decoder: Any, streams: list[bytes]) -> list[Any]:
+    """An image for each stream, or None where nvImageCodec gives up."""
+    library, stream = _library(), cupy.cuda.get_current_stream()
+    params = library.DecodeParams(apply_exif_orientation=False, color_spec=library.ColorSpec.SRGB)
+    try:
+        images = decoder.decode([library.CodeStream(data) for data in streams], params=params, cuda_stream=stream.ptr)
+    except RuntimeError:  # A header that its parser refuses, or a lack of memory.
+        return [None] * len(streams)
+    # The pixels may be used from another thread's stream.
+    stream.synchronize()
+    return images
