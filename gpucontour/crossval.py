@@ -43,6 +43,7 @@ class CrossValidation:
 class _MarkJob:
     settings: Settings
     title: ClassVar[str] = "Looking for identical pictures"
+    fingerprints: ClassVar[bool] = True
 
     def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
         return {"fingerprints": fingerprints_of(pictures)}

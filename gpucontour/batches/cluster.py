@@ -3,16 +3,17 @@
 import os
 import pickle
 import warnings
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from gpucontour.backends.switch import get_backend
+from gpucontour.batches.ahead import look_ahead
 from gpucontour.batches.local import SPAN_PICTURES, local_engine
 from gpucontour.batches.records import Batch, Engine, Execution
 from gpucontour.batches.tasks import Source, Task, Work, as_given
@@ -59,16 +60,17 @@ def cluster_engine(work: Work, sources: Sequence[Source], execution: Execution) 
         stack.callback(held.release)
         there = Execution(execution.backend, execution.jobs, execution.max_pixels, execution.decoder)
 
+        def begin(order: int, task: Task) -> Any:
+            with _reporting():
+                return client.submit(_run, held, work.portable(task), there, pure=False, priority=-order)
+
+        def is_full(queue: Sized) -> bool:
+            with _reporting():
+                return len(queue) > 2 * sum(client.nthreads().values()) + 2
+
         def run(spans: Iterable[range]) -> Iterator[Batch]:
-            ahead: deque[Any] = deque()
-            for order, task in enumerate(_tasks(work, sources, spans)):
-                with _reporting():
-                    threads = sum(client.nthreads().values())
-                    ahead.append(client.submit(_run, held, work.portable(task), there, pure=False, priority=-order))
-                while len(ahead) > 2 * threads + 2:
-                    yield from _batches(client, ahead.popleft(), sources)
-            while ahead:
-                yield from _batches(client, ahead.popleft(), sources)
+            for queue in look_ahead(starmap(begin, enumerate(_tasks(work, sources, spans))), is_full):
+                yield from _batches(client, queue[0], sources)
 
         yield Engine(f"dask {execution.backend}", SPAN_PICTURES, run)
 

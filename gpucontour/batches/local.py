@@ -27,10 +27,10 @@ def local_engine(work: Work, sources: Sequence[Source], execution: Execution) ->
         raise SettingsError("the decoder 'device' needs the GPU backend, but the CPU backend is in use")
 
     def run(spans: Iterable[range]) -> Iterator[Batch]:
-        tasks = work.tasks(sources, spans)
         if backend.name == "cpu":
+            tasks = work.tasks(sources, spans)
             return (as_given(batch, sources) for batch in _run_on_cpu(work, backend, execution, tasks))
-        return run_on_device(work, backend, core_count(execution), execution.decoder, tasks)
+        return run_on_device(work, backend, core_count(execution), execution.decoder, sources, spans)
 
     # Results are then the same from every process, and idle BLAS threads do not spin on the workers' cores.
     with one_blas_thread:

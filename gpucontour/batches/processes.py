@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from gpucontour.backends.protocol import Backend
 from gpucontour.batches import workers
+from gpucontour.batches.ahead import look_ahead
 from gpucontour.batches.cores import pixels_in_flight
 from gpucontour.batches.records import Batch
 from gpucontour.batches.tasks import Task, Work, name_of
@@ -65,19 +66,18 @@ class Team:
         workers.idle.extend(self._workers)
 
     def run(self, tasks: Iterator[Task]) -> Iterator[Batch]:
+        for self._slots in look_ahead(map(_Slot, tasks), lambda slots: len(slots) >= self._most_slots):  # noqa: B020
+            yield from self._finish_first()
+
+    def _finish_first(self) -> list[Batch]:
         slots = self._slots
         while True:
-            while len(slots) < self._most_slots and (task := next(tasks, None)):
-                slots.append(_Slot(task))
-            if not slots:
-                return
             self._recover()
             self._hand_out()
             first, waiting = slots[0].future, self._waiting()
             if first and first.done():
                 if not _was_lost(first):
-                    slots.popleft()
-                    yield from first.result()
+                    return first.result()
             elif waiting and self._fits(waiting[0], None):
                 self._run_here(waiting[0])
             else:

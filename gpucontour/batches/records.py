@@ -26,7 +26,10 @@ def no_progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 class Job(Protocol):
-    """A frozen, picklable record. A picture's result does not depend on the others in its batch."""
+    """A frozen, picklable record. A picture's result does not depend on the others in its batch.
+
+    If it has an attribute ``fingerprints`` that is true, its pictures have theirs taken where they are decoded.
+    """
 
     @property
     def title(self) -> str: ...

@@ -145,7 +145,7 @@ class Shards:
             return []
         errors = {}
         for index in unreadable:
-            if isinstance(outcome := self._work.read(self._sources[shard.span[index]]), Picture):
+            if isinstance(outcome := self._work.decode(self._sources[shard.span[index]]), Picture):
                 return []
             errors[index] = str(outcome)
         if not self._resumed:

@@ -10,12 +10,15 @@ from PIL import Image
 
 from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import Batch, Job
-from gpucontour.data.pictures import Picture, PictureSource, is_file, pixel_count, read_picture
+from gpucontour.data.marks import take_fingerprints
+from gpucontour.data.pictures import Picture, PictureSource, is_file, pixel_count, read_picture, small_jpeg_bytes
 from gpucontour.data.pixels import array_module
 from gpucontour.errors import BackendError, UnreadablePictureError
 
 # Fewer pictures pay more for each NumPy call, and more fall out of the processor's cache.
 TASK_PICTURES, TASK_PIXELS = 16, 16_000_000
+# A small JPEG file is not opened to learn its size. It counts as this many pixels.
+SMALL_JPEG_PIXELS = 500_000
 
 Outcome: TypeAlias = Picture | UnreadablePictureError
 Source: TypeAlias = PictureSource | Outcome
@@ -27,7 +30,7 @@ class Task:
 
     start: int
     sources: Sequence[Source]
-    pixels: int = 0  # at full size, by their headers
+    pixels: int = 0  # at full size, by ``expected_pixels``
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,18 @@ class Work:
     max_pixels: int
     on_sheet: frozenset[int] = frozenset()  # the sources that the user says have a plain ground
 
+    @property
+    def wants_fingerprints(self) -> bool:
+        return getattr(self.job, "fingerprints", False)
+
     def read(self, source: Source) -> Outcome:
+        """Host pixels are hashed at once, while they are in the processor's cache."""
+        outcome = self.decode(source)
+        if not (self.wants_fingerprints and isinstance(outcome, Picture) and isinstance(outcome.pixels, np.ndarray)):
+            return outcome
+        return replace(outcome, fingerprints=take_fingerprints(outcome)) if outcome.fingerprints is None else outcome
+
+    def decode(self, source: Source) -> Outcome:
         if isinstance(source, UnreadablePictureError):
             return source
         if isinstance(source, Picture) and _pixels(source) <= self.max_pixels:
@@ -54,9 +68,18 @@ class Work:
 
     def run(self, backend: Backend, task: Task) -> list[Batch]:
         """One batch, or several if it had to be halved to fit in memory or to leave out a picture."""
-        return self._run(backend, task, [self.read(source) for source in task.sources])
+        batches, first, outcomes, pixels = [], 0, [], 0
+        for stop, source in enumerate(task.sources, 1):
+            outcomes.append(outcome := self.read(source))
+            pixels += decoded_pixels(outcome)
+            # Files that were expected to be small may prove large.
+            if stop == len(task.sources) or pixels > max(TASK_PIXELS, 2 * task.pixels):
+                batches += self.run_on(backend, Task(task.start + first, task.sources[first:stop]), outcomes)
+                first, outcomes, pixels = stop, [], 0
+        return batches
 
-    def _run(self, backend: Backend, task: Task, outcomes: list[Outcome]) -> list[Batch]:
+    def run_on(self, backend: Backend, task: Task, outcomes: Sequence[Outcome]) -> list[Batch]:
+        """The same, for sources that have been read."""
         pictures = [
             replace(outcome, on_sheet=True) if at in self.on_sheet else outcome
             for at, outcome in enumerate(outcomes, task.start)
@@ -76,21 +99,27 @@ class Work:
                 raise BackendError(f"there is not enough memory for one picture of {width} x {height}") from None
         # Only here, past the handler, are the arrays of the failed attempt free.
         half = len(outcomes) // 2
-        first = self._run(backend, Task(task.start, task.sources[:half]), outcomes[:half])
-        return first + self._run(backend, Task(task.start + half, task.sources[half:]), outcomes[half:])
+        first = self.run_on(backend, Task(task.start, task.sources[:half]), outcomes[:half])
+        return first + self.run_on(backend, Task(task.start + half, task.sources[half:]), outcomes[half:])
 
     def tasks(self, sources: Sequence[Source], spans: Iterable[range]) -> Iterator[Task]:
         """Cut each span by the pictures' number and size alone, so that every run rounds alike."""
         for span in spans:
             start, pixels = span.start, 0
             for index in span:
-                size = _pixels(sources[index])
-                size = size if size <= self.max_pixels else 0
+                size = self.expected_pixels(sources[index])
                 if index - start == TASK_PICTURES or (index > start and pixels + size > TASK_PIXELS):
                     yield Task(start, [sources[at] for at in range(start, index)], pixels)
                     start, pixels = index, 0
                 pixels += size
             yield Task(start, [sources[at] for at in range(start, span.stop)], pixels)
+
+    def expected_pixels(self, source: Source) -> int:
+        """At full size. 0 for what will be refused."""
+        if is_file(source) and small_jpeg_bytes(source):
+            return SMALL_JPEG_PIXELS
+        size = _pixels(source)
+        return size if size <= self.max_pixels else 0
 
     def portable(self, task: Task) -> Task:
         """The task for another process, which has neither our working folder nor our open files and device."""
@@ -98,7 +127,7 @@ class Work:
         def carried(source: Source) -> Source:
             if is_file(source):
                 return str(Path(source).absolute())
-            outcome = self.read(source)
+            outcome = self.decode(source)
             pixels: Any = getattr(outcome, "pixels", None)
             if isinstance(outcome, Picture) and not isinstance(pixels, np.ndarray):
                 return replace(outcome, pixels=pixels.get())
@@ -114,6 +143,10 @@ def as_given(batch: Batch, sources: Sequence[Source]) -> Batch:
         if is_file(source := sources[index]):
             errors[index] = message.replace(str(Path(source).absolute()), str(Path(source)), 1)
     return replace(batch, errors=errors)
+
+
+def decoded_pixels(outcome: Outcome) -> int:
+    return outcome.pixels.size // 3 if isinstance(outcome, Picture) else 0
 
 
 def name_of(source: Source) -> str:

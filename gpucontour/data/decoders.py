@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from importlib import import_module
-from itertools import islice
+from itertools import islice, product
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ Shape = tuple[int, int]
 
 _ORIENTATION_TAG = 0x0112
 _QUARTER_TURNS = (5, 6, 7, 8)
+_TILE = 256
 
 # Without a handler, their remarks about harmless tags would be printed among progress bars.
 for _library in ("tifffile", "imagecodecs"):
@@ -111,7 +112,7 @@ def decode_file(file: IO[bytes], long_side: int | None, max_pixels: int, index: 
         raise _no_such_page(file)
     if kind == "HEIF":
         return _at_full_size(_decode_heif(file, max_pixels))
-    if kind == "JPEG" and (decoded := _decode_plain_jpeg(file, long_side, max_pixels)):
+    if kind == "JPEG" and (decoded := decode_plain_jpeg(file, long_side, max_pixels)):
         return decoded
     with _open(file, kind) as image:
         check_size(image.height, image.width, max_pixels)
@@ -210,12 +211,14 @@ def _orientation(image: Image.Image) -> Any:
 def _upright(pixels: np.ndarray, orientation: Any) -> np.ndarray:
     if orientation not in range(2, 9):
         return pixels
-    import cv2
-
-    if orientation >= 5:
-        pixels = cv2.transpose(pixels)
-    axis = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)
-    return pixels if axis is None else cv2.flip(pixels, axis, dst=pixels)
+    turned = pixels.swapaxes(0, 1) if orientation in _QUARTER_TURNS else pixels
+    turned = turned[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    upright = np.empty(turned.shape, np.uint8)
+    # Tiles stay in the processor's cache, and NumPy is slow along an axis of three.
+    for top, left, channel in product(range(0, len(turned), _TILE), range(0, turned.shape[1], _TILE), range(3)):
+        tile = np.s_[top : top + _TILE, left : left + _TILE, channel]
+        upright[tile] = turned[tile]
+    return upright
 
 
 def _ink_transform(image: Image.Image) -> Any:
@@ -233,10 +236,11 @@ def _ink_transform(image: Image.Image) -> Any:
 
 def _reduction(height: float, width: int, long_side: int | None) -> int:
     """Only reductions by a power of two have fast inverse transforms."""
-    return next((factor for factor in (8, 4, 2) if long_side and max(height, width) >= factor * long_side), 1)
+    excess = max(height, width) / long_side if long_side else 1
+    return 8 if excess >= 8 else 4 if excess >= 4 else 2 if excess >= 2 else 1
 
 
-def _decode_plain_jpeg(file: IO[bytes], long_side: int | None, max_pixels: int) -> Decoded | None:
+def decode_plain_jpeg(file: IO[bytes], long_side: int | None, max_pixels: int) -> Decoded | None:
     """Spares a small file Pillow's slow parsing. None for anything else or any fault, which the usual way names."""
     if header := plain_header(file):
         height, width, stretch = header.height, header.width, stretch_of(header.density, turned=False)

@@ -9,7 +9,7 @@ from hashlib import blake2b, shake_128
 import numpy as np
 
 from gpucontour.data.pictures import Picture
-from gpucontour.data.pixels import Array, array_module, on_host
+from gpucontour.data.pixels import on_host
 
 PERCEPTUAL_BYTES = 128
 
@@ -17,7 +17,9 @@ PERCEPTUAL_BYTES = 128
 _BLOCK = 1024
 # The perceptual one reads this many bands of this many rows, and frequencies below this many half waves.
 _BANDS, _ROWS_A_BAND, _FREQUENCIES = 64, 4, 13
-_LUMA = (0.299, 0.587, 0.114)
+# (row of its band, band): each row's middle, in halves of the distance between rows.
+_ROW_PLACES = 2 * np.arange(_BANDS * _ROWS_A_BAND).reshape(_BANDS, _ROWS_A_BAND).T + 1
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # In grey levels. Less is rounding on a blank picture.
 _LEAST_AMPLITUDE = 0.01
 
@@ -28,35 +30,32 @@ def exact_fingerprint(picture: Picture) -> int:
     Hashing each byte would take a fifth of a prediction. So the pixels are laid out as a table of words, and the hash
     is of each row's weighted sum and each column's plain one.
     """
-    xp = array_module(picture.pixels)
-    flat: Array = picture.pixels.reshape(-1)
-    if xp is not np and flat.data.ptr % 8:
-        flat = flat.copy()  # A device cannot load words from odd addresses.
+    flat = on_host(picture.pixels).reshape(-1)
     whole = flat.size - flat.size % (8 * _BLOCK)
-    parts = [flat[whole:]]
-    if whole:
-        words = flat[:whole].view(xp.uint64).reshape(-1, _BLOCK)
-        sums = words @ xp.asarray(_word_weights()), words.sum(axis=0)
-        parts += [part.view(xp.uint8) for part in sums]
     digest = blake2b(repr((picture.full_shape, picture.pixels.shape)).encode(), digest_size=8)
-    digest.update(on_host(xp.concatenate(parts)).data)
+    digest.update(flat[whole:].data)
+    if whole:
+        words = flat[:whole].view(np.uint64).reshape(-1, _BLOCK)
+        digest.update(np.einsum("rw,w->r", words, _word_weights()).data)  # twice as fast as a product of integers
+        digest.update(words.sum(axis=0).data)
     return int.from_bytes(digest.digest())
 
 
 def perceptual_fingerprint(picture: Picture) -> np.ndarray:
-    """`PERCEPTUAL_BYTES` int8 values for `find_copies`, on the host; all 0 for a blank or tiny picture.
+    """`PERCEPTUAL_BYTES` int8 values for `find_copies`; all 0 for a blank or tiny picture.
 
     They are the lowest terms of the luma's cosine transform, each weighted by its frequency. Unweighted, the first few
     would decide, and those all leaves of a species share.
     """
-    xp, (height, width) = array_module(picture.pixels), picture.pixels.shape[:2]
+    height, width = picture.pixels.shape[:2]
     if min(height, width) < _FREQUENCIES:
         return np.zeros(PERCEPTUAL_BYTES, np.int8)
-    count = _BANDS * _ROWS_A_BAND
-    rows = picture.pixels.reshape(height, -1)[(2 * xp.arange(count) + 1) * height // (2 * count)]
-    bands = rows.reshape(_BANDS, _ROWS_A_BAND, -1).sum(axis=1, dtype=xp.uint16).astype(xp.float32)
-    down = on_host(xp.asarray(_cosines(_BANDS)) @ bands).reshape(_FREQUENCIES, width, 3)
-    terms = (down @ np.array(_LUMA, np.float32) @ _cosines(width).T).ravel()
+    rows = on_host(picture.pixels).reshape(height, -1).take(_ROW_PLACES * height // (2 * _ROW_PLACES.size), axis=0)
+    bands = rows[0].astype(np.uint16)
+    for row in rows[1:]:
+        bands += row
+    down = (_cosines(_BANDS) @ bands.astype(np.float32)).reshape(-1, 3) @ _LUMA
+    terms = (down.reshape(_FREQUENCIES, width) @ _cosines(width).T).ravel()
     lowest, frequencies = _lowest_terms()
     weighted = terms[lowest] * frequencies / _ROWS_A_BAND
     largest = np.abs(weighted).max()
@@ -69,7 +68,7 @@ def _word_weights() -> np.ndarray:
     return np.frombuffer(shake_128(b"gpucontour").digest(8 * _BLOCK), "<u8") | np.uint64(1)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _cosines(length: int) -> np.ndarray:
     """(frequency, place) weights that give the mean of each wave times the samples."""
     phases = (np.arange(length, dtype=np.float32) + 0.5) * np.float32(np.pi / length)

@@ -1,13 +1,13 @@
 """Hashes by which a model recognises the pictures and plants that it was trained on, without naming them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
 
 import numpy as np
 
 from gpucontour.data.fingerprints import PERCEPTUAL_BYTES, exact_fingerprint, perceptual_fingerprint
 from gpucontour.data.pictures import Picture
-from gpucontour.data.pixels import on_host
+from gpucontour.data.pixels import all_on_host, on_host
 
 # All that is kept of a picture. ``sampled`` is the only one that models from release 0.1.0 hold.
 FINGERPRINTS = np.dtype([("sampled", np.uint64), ("exact", np.uint64), ("perceptual", np.int8, PERCEPTUAL_BYTES)])
@@ -24,10 +24,20 @@ def picture_mark(picture: Picture) -> int:
     return _mark(repr(picture.full_shape).encode() + on_host(rows).tobytes())
 
 
-def fingerprints_of(pictures: Sequence[Picture]) -> np.ndarray:
-    return np.array(
-        [(picture_mark(own), exact_fingerprint(own), perceptual_fingerprint(own)) for own in pictures], FINGERPRINTS
-    )
+def fingerprints_of(pictures: Sequence[Picture], each: Callable[..., Iterable] = map) -> np.ndarray:
+    """A row of ``FINGERPRINTS`` for each. Those that a picture carries are not taken again; ``each`` maps the rest."""
+    found = np.zeros(len(pictures), FINGERPRINTS)
+    lacking = [picture for picture in pictures if picture.fingerprints is None]
+    pixels = all_on_host([picture.pixels for picture in lacking])
+    taken = iter(each(take_fingerprints, map(Picture, pixels, (picture.full_shape for picture in lacking))))
+    for at, picture in enumerate(pictures):
+        found[at] = next(taken) if picture.fingerprints is None else picture.fingerprints
+    return found
+
+
+def take_fingerprints(picture: Picture) -> np.void:
+    taken = picture_mark(picture), exact_fingerprint(picture), perceptual_fingerprint(picture)
+    return np.array([taken], FINGERPRINTS)[0]
 
 
 def plant_mark(label: str, plant: str) -> int:

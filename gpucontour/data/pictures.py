@@ -1,11 +1,12 @@
 """Files, Pillow images and arrays, read as upright 8-bit RGB."""
 
+import io
 import os
 import re
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, TypeAlias, TypeGuard
 
@@ -17,6 +18,7 @@ from gpucontour.data.decoders import (
     count_pages,
     decode_file,
     decode_image,
+    decode_plain_jpeg,
     image_stretch,
     stored_shape,
     strict_pillow,
@@ -31,7 +33,10 @@ PictureSource: TypeAlias = str | os.PathLike | Image.Image | np.ndarray
 
 MAX_PIXELS = 200_000_000
 WEB_ADDRESS = "a web address; download the pictures first, and give their files"
+# A JPEG file of fewer bytes is read in one call, before anything is known of it.
+SMALL_JPEG_BYTES = 1 << 18
 
+_ONE_PAGE_SUFFIXES = tuple(PICTURE_SUFFIXES - PAGED_SUFFIXES)
 # As a path, an address has lost one slash, and may follow a folder.
 _SCHEME = re.compile(r"(?:^|[/\\])(?:https?|ftps?|s3|gs):[/\\]", re.IGNORECASE)
 
@@ -48,6 +53,7 @@ class Picture:
     stretch: float = 1.0  # the height of one of the source's pixels over its width
     file: Path | None = None  # only if it holds more pixels than were decoded
     on_sheet: bool = False  # the user says that it has a plain ground
+    fingerprints: np.void | None = field(default=None, repr=False)  # if they have been taken; see `marks`
 
     @property
     def extent(self) -> complex:
@@ -72,7 +78,7 @@ class Picture:
 
 def is_file(source: object) -> TypeGuard[str | os.PathLike]:
     """Whether a source is a path, and not a picture in memory."""
-    return isinstance(source, str | os.PathLike)
+    return isinstance(source, (str, Path, os.PathLike))  # The last test is slow.
 
 
 def is_web_address(source: str | os.PathLike) -> bool:
@@ -92,11 +98,13 @@ def read_picture(
     there it stands for its first page, since the others follow.
     """
     if is_file(source):
+        if picture := _read_small_jpeg(source, long_side, max_pixels):
+            return picture
         path, page = split_page(source)
         with _opened(source, path) as file:
             if page is None and not (listed and may_have_pages(path)) and (count := count_pages(file)) > 1:
                 raise UnreadablePictureError(several_pages(path, count))
-            return _picture(decode_file(file, long_side, max_pixels, _index(page)), max_pixels, Path(source))
+            return _picture(decode_file(file, long_side, max_pixels, _index(page)), max_pixels, source)
     if isinstance(source, Image.Image):
         with _naming(getattr(source, "filename", "") or "Pillow image"), strict_pillow:
             return _picture(_read_image(source, max_pixels), max_pixels)
@@ -115,6 +123,30 @@ def read_picture(
         return Picture(to_rgb(samples), (samples.shape[0], samples.shape[1]))
 
 
+def small_jpeg_bytes(source: str | os.PathLike) -> int:
+    """The size of a small file that is named as a JPEG, without opening it; 0 for anything else."""
+    try:
+        if (path := os.fspath(source))[-5:].lower().endswith((".jpg", ".jpeg")):
+            status = os.stat(path)  # noqa: PTH116 - a Path costs more than the call
+            return status.st_size if stat.S_ISREG(status.st_mode) and status.st_size < SMALL_JPEG_BYTES else 0
+    except (OSError, ValueError, TypeError):
+        pass
+    return 0
+
+
+def _read_small_jpeg(source: str | os.PathLike, long_side: int | None, max_pixels: int) -> Picture | None:
+    """The commonest file, in few steps that hold the GIL. None for another, or a fault: the usual way names it."""
+    if not (size := small_jpeg_bytes(source)):
+        return None
+    try:
+        with io.FileIO(source) as file:
+            data = file.read(size + 1)
+        decoded = decode_plain_jpeg(io.BytesIO(data), long_side, max_pixels) if len(data) == size else None
+        return _picture(decoded, max_pixels, source) if decoded else None
+    except (OSError, UnreadablePictureError):
+        return None
+
+
 def pixel_count(source: str | os.PathLike) -> int:
     """Height times width, from the file's header. Raises `UnreadablePictureError` if it has none."""
     path, page = split_page(source)
@@ -125,17 +157,16 @@ def pixel_count(source: str | os.PathLike) -> int:
 
 def refuse_several_pages(sources: Sequence[object], *, unless_all_follow: bool = False) -> None:
     """Raise `DataError` for a file whose later pages would be lost, because one input gives one answer."""
-    files = [Path(source) for source in sources if is_file(source)]
+    files = [Path(source) for source in sources if is_file(source) and may_have_pages(source)]
     named = set(files) if unless_all_follow else set()
     for file in files:
         if (count := page_count(file)) > 1 and any(page_path(file, page) not in named for page in range(2, count + 1)):
             raise DataError(f"{file}: {several_pages(file, count)}")
 
 
-def may_have_pages(path: Path) -> bool:
+def may_have_pages(path: str | os.PathLike) -> bool:
     """By name, so that listing a million JPEG files opens none. One that is misnamed is refused when it is read."""
-    suffix = path.suffix.lower()
-    return suffix in PAGED_SUFFIXES or suffix not in PICTURE_SUFFIXES
+    return not os.fsdecode(path).lower().endswith(_ONE_PAGE_SUFFIXES)
 
 
 def page_count(source: str | os.PathLike) -> int:
@@ -153,10 +184,10 @@ def _index(page: int | None) -> int:
     return (page or 1) - 1
 
 
-def _picture(decoded: Decoded, max_pixels: int, source: Path | None = None) -> Picture:
+def _picture(decoded: Decoded, max_pixels: int, source: str | os.PathLike | None = None) -> Picture:
     pixels, (height, width), stretch = decoded
     check_size(square_height(height, stretch), width, max_pixels)
-    file = None if pixels.shape[:2] == (height, width) else source
+    file = None if source is None or pixels.shape[:2] == (height, width) else Path(source)
     return Picture(squared(pixels, stretch), (height, width), stretch, file)
 
 

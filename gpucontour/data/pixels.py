@@ -1,7 +1,7 @@
 """Any array of samples to 8-bit RGB: one scaling and one treatment of transparency, for NumPy and CuPy alike."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,16 @@ def array_module(value: object) -> Any:
 def on_host(values: Any) -> Any:
     """A CuPy array as NumPy's, and anything else as it is."""
     return values if array_module(values) in (None, np) else values.get()
+
+
+def all_on_host(pictures: Sequence[Array]) -> list[np.ndarray]:
+    """uint8 arrays as NumPy's. Those on a device come in one copy, since each copy waits for the device."""
+    arrays = list(pictures)
+    if there := [at for at, pixels in enumerate(arrays) if not isinstance(pixels, np.ndarray)]:
+        joined = array_module(arrays[there[0]]).concatenate([arrays[at].reshape(-1) for at in there]).get()
+        for at, flat in zip(there, np.split(joined, np.cumsum([arrays[at].size for at in there])), strict=False):
+            arrays[at] = flat.reshape(arrays[at].shape)
+    return arrays
 
 
 def bands(height: int, width: int) -> Iterator[slice]:

@@ -12,6 +12,7 @@ from PIL import Image
 from threadpoolctl import threadpool_info
 
 from gpucontour.batches.runner import run_batches
+from gpucontour.data.marks import fingerprints_of
 from gpucontour.settings import Settings
 
 
@@ -55,6 +56,14 @@ class PairJob(NumberJob):
 
     def __call__(self, backend, pictures):
         return {"vectors": np.float32(super().__call__(backend, pictures)["numbers"][:, None] * [1, -1])}
+
+
+@dataclass(frozen=True)
+class MarkJob(NumberJob):
+    fingerprints: bool = True
+
+    def __call__(self, backend, pictures):
+        return {"fingerprints": fingerprints_of(pictures), "heights": np.array([len(own.pixels) for own in pictures])}
 
 
 @dataclass(frozen=True)

@@ -107,13 +107,14 @@ def modules():
     runtime = _like(
         real.cuda.runtime,
         getDevice=lambda: 0,
+        setDevice=lambda device: None,
         getDeviceCount=lambda: 1,
         getDeviceProperties=lambda device: {"name": DEVICE_NAME.encode()},
         memGetInfo=lambda: (FREE_BYTES, FREE_BYTES),
         deviceSynchronize=lambda: None,
         CUDARuntimeError=real.cuda.runtime.CUDARuntimeError,
     )
-    stream = _like(real.cuda.Stream, synchronize=lambda: None)
+    stream = _like(real.cuda.Stream, synchronize=lambda: None, use=lambda: None)
     stream.ptr = 0
     pool = _like(
         real.cuda.MemoryPool, free_bytes=int, used_bytes=int, get_limit=int, free_all_blocks=list, malloc=bytes
