@@ -1,6 +1,6 @@
 """A trained model: a plain record that either backend can use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,6 +20,23 @@ class Specimens:
 
 
 @dataclass(frozen=True)
+class Characters:
+    """The characters of a few training leaves of each species, and its blade, for ``explain`` and the report."""
+
+    names: tuple[str, ...]  # in ``traits.characters.CHARACTERS``
+    classes: np.ndarray  # (leaves,) int32 into ``Tree.classes``
+    values: np.ndarray  # (leaves, names) float32; NaN where a leaf has none
+    lengths: np.ndarray  # (leaves,) float32: in the pixels in which each was measured
+    mean_blades: np.ndarray  # (classes, points, 2) float16 x and y, with the base at 0, 0 and the apex at 0, -1; or NaN
+    typical_blades: np.ndarray  # likewise: the measured blade that is nearest to the mean
+
+    def of(self, name: str, leaves: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """One character's values, without those that are empty."""
+        values = self.values[leaves, self.names.index(name)]
+        return values[~np.isnan(values)]
+
+
+@dataclass(frozen=True)
 class Model:
     """Everything that ``model_file`` stores."""
 
@@ -36,6 +53,9 @@ class Model:
     plant_marks: np.ndarray
     given_labels: tuple[str | float, ...] = ()  # an estimator's ``classes_``, if they are not ``classes``
     evened: bool = True  # it learnt leaves with the light on their ground divided out, as release 0.1.0 did not
+    # By species node: (labels, features) float16, less the node's mean. Empty in a model from release 0.1.0.
+    species_means: dict[int, np.ndarray] = field(default_factory=dict)
+    characters: Characters | None = None  # only if it was trained on leaves on sheets, after release 0.1.0
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from gpucontour.encode.encoder import Encoder
 from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms
 from gpucontour.errors import ModelFileError
-from gpucontour.model import Model, Specimens
+from gpucontour.model import Characters, Model, Specimens
 from gpucontour.outputs import replacing
 from gpucontour.settings import Block, Settings
 
@@ -79,11 +79,13 @@ def _arrays(model: Model) -> dict[str, np.ndarray]:
     records: dict[str, Any] = {
         "": model,
         "specimens.": model.specimens,
+        **({"characters.": model.characters} if model.characters else {}),
         **{f"blocks.{index}.": encoding for index, encoding in enumerate(model.encoder.encodings)},
         **{f"nodes.{index}.": node for index, node in enumerate(model.tree.nodes)},
     }
     values = {prefix + name: value for prefix, record in records.items() for name, value in vars(record).items()}
     values |= {f"typical.{table}": means for table, means in model.typical.items()}
+    values |= {f"species_means.{node}": means for node, means in model.species_means.items()}
     return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
@@ -100,6 +102,7 @@ def _metadata(model: Model) -> dict[str, Any]:
         ],
         "specimens": model.specimens.paths,
         "evened": model.evened,
+        "characters": model.characters.names if model.characters else [],
     } | ({"given_labels": model.given_labels} if model.given_labels else {})
 
 
@@ -136,12 +139,12 @@ _Take = Callable[..., np.ndarray]
 
 
 def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
-    def take(name: str, *shape: int | None, dtype: type = np.float32, infinite: bool = False) -> np.ndarray:
-        """The array, if it has that shape; ``None`` is any length."""
+    def take(name: str, *shape: int | None, dtype: type = np.float32, possible: Callable = np.isfinite) -> np.ndarray:
+        """The array, if it has that shape and only ``possible`` numbers; ``None`` is any length."""
         array = arrays.pop(name)
         fits = array.ndim == len(shape) and all(n in (None, own) for n, own in zip(shape, array.shape, strict=True))
         _require(fits and array.dtype == dtype, f"{name} has the wrong shape or type")
-        _require((array >= 0 if infinite else np.isfinite(array)).all(), f"{name} holds impossible numbers")
+        _require(possible(array).all(), f"{name} holds impossible numbers")
         return array
 
     settings = _settings(metadata["settings"])
@@ -165,6 +168,12 @@ def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         plant_marks=take("plant_marks", None, dtype=np.uint64),
         given_labels=_given_labels(metadata.get("given_labels", []), tree),
         evened=_typed(metadata["evened"], bool),
+        species_means={
+            at: take(f"species_means.{at}", len(node.labels), len(node.mean), dtype=np.float16)
+            for at, node in enumerate(nodes)
+            if f"species_means.{at}" in arrays
+        },
+        characters=_characters(metadata["characters"], count, take) if metadata.get("characters") else None,
     )
     _require(not arrays, "it holds arrays that belong to nothing")
     return model
@@ -199,7 +208,8 @@ def _encoder(entries: list[dict[str, Any]], settings: Settings, take: _Take) -> 
 
 def _node(entry: dict[str, Any], prefix: str, features: int, take: _Take) -> Node:
     labels, axes, chosen = _names(entry["labels"]), take(f"{prefix}axes", features, None), entry["choices"]
-    prototypes, limits = take(f"{prefix}prototypes", None, features), take(f"{prefix}limits", None, infinite=True)
+    prototypes = take(f"{prefix}prototypes", None, features)
+    limits = take(f"{prefix}limits", None, possible=lambda limits: limits >= 0)
     _require(len(prototypes) and len(limits) in (2, 3), "a node has no prototype, or the wrong number of limits")
     _require(_typed(chosen["doubt"], float, int) < 1, "a node's doubt is not below 1")
     return Node(
@@ -250,6 +260,26 @@ def _specimens(listed: list[str], tree: Tree, take: _Take) -> Specimens:
     _require(((classes >= 0) & (classes < len(tree.classes))).all(), "a specimen has no class")
     _require(np.isin(node, species_nodes).all(), "a specimen has no node")
     return Specimens(paths, classes, take("specimens.projected", len(paths), tree.width, dtype=np.float16), node)
+
+
+def _characters(listed: list[str], species: int, take: _Take) -> Characters:
+    """A name that this release does not know is kept, and not shown: no answer depends on it."""
+
+    def finite_or_empty(array: np.ndarray) -> np.ndarray:
+        return ~np.isinf(array)
+
+    names, classes = _names(listed), take("characters.classes", None, dtype=np.int32)
+    _require(len(classes) and ((classes >= 0) & (classes < species)).all(), "a measured leaf has no class")
+    means = take("characters.mean_blades", species, None, 2, dtype=np.float16, possible=finite_or_empty)
+    _require(means.shape[1] >= 3, "a blade has too few points")
+    return Characters(
+        names=names,
+        classes=classes,
+        values=take("characters.values", len(classes), len(names), possible=finite_or_empty),
+        lengths=take("characters.lengths", len(classes), possible=lambda lengths: np.isfinite(lengths) & (lengths > 0)),
+        mean_blades=means,
+        typical_blades=take("characters.typical_blades", *means.shape, dtype=np.float16, possible=finite_or_empty),
+    )
 
 
 def _given_labels(labels: list[Any], tree: Tree) -> tuple[Any, ...]:

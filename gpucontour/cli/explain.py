@@ -16,6 +16,9 @@ def explain(
     image: options.Image,
     output: options.FigureFile = None,
     against: Annotated[str | None, Option(metavar="SPECIES", help="The rival. Default: the runner-up.")] = None,
+    parameters: Annotated[
+        bool, Option("--parameters", help="Also list the model's own parameters that weigh most.")
+    ] = False,
     leaf: options.Leaf = None,
     background: options.Background = None,
     organ: options.Organ = None,
@@ -25,6 +28,7 @@ def explain(
 ) -> None:
     """Say why a picture gets its species and not another.
 
+    It names the characters that differ, such as teeth and lobes, and then what the model's score is made of.
     The figure colours the picture's contours by their share in the answer.
     """
     from gpucontour.explaining import explanation
@@ -40,8 +44,10 @@ def explain(
         load_model(model), image, against, leaf=leaf, background=background, organ=organ, execution=execution
     )
     _print(found)
+    if parameters:
+        _print_parameters(found)
     if output:
-        save_figure(explanation_figure(found), output)
+        save_figure(explanation_figure(found, parameters=parameters), output)
         say(f"Wrote {output}.")
 
 
@@ -50,9 +56,20 @@ def _print(found: "Explanation") -> None:
 
     print_line(wording.question(found))
     print_line(wording.odds(found))
-    print_line(f"A positive share speaks for {found.species}, a negative one for {found.rival}.")
     print_line()
+    if found.characters:
+        print_line(f"{wording.CHARACTERS_TITLE}:")
+    for line in (*(f"  {difference}" for difference in found.characters), *found.notes):
+        print_line(line)
+    if found.notes:
+        print_line()
+    print_line(f"A positive share speaks for {found.species}, a negative one for {found.rival}.")
     print_table(["Evidence", "Share"], [(name, wording.signed(share)) for name, share in wording.terms(found)], [1])
+
+
+def _print_parameters(found: "Explanation") -> None:
+    from gpucontour.report import wording
+
     print_line()
     print_table(
         ["Parameter", "Share", "This picture", f"Typical {found.species}", f"Typical {found.rival}"],

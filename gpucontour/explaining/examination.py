@@ -23,7 +23,7 @@ from gpucontour.prediction import require_leaves
 from gpucontour.routes import Routes, is_sheet, known_routes
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Specimen, specimens_of
-from gpucontour.specimens.finder import find_specimens
+from gpucontour.specimens.finder import Survey, find_specimens
 from gpucontour.specimens.findings import CAUSES, Finding, cause_of
 from gpucontour.specimens.outlines import numbered_leaves, survey_to_measure
 from gpucontour.vectors import VectorJob, describe_specimens
@@ -50,6 +50,7 @@ class Examination:
 
     view: View
     described: Described
+    survey: Survey
     finding: Finding | None
     leaves: list[int]  # the things of ``finding``, in the order of their numbers
 
@@ -125,7 +126,7 @@ def examine(
     shown = (finding.picture if finding else picture).with_long_side(max(picture.full_shape) / canvas.scale[0])
     size = complex(picture.full_shape[1], picture.full_shape[0] * picture.stretch)
     view = View(name, on_host(shown.pixels), size, window, leaf or 0 if leaves else None, len(leaves))
-    return Examination(view, described, finding, leaves)
+    return Examination(view, described, survey, finding, leaves)
 
 
 def judge(model: Model, examination: Examination, background: str | None, organ: str | None) -> Verdict:

@@ -12,8 +12,10 @@ from gpucontour.data.pictures import PictureSource
 from gpucontour.data.samples import normal_name
 from gpucontour.descriptors.parameters import PARAMETERS, Parameter
 from gpucontour.encode.encoder import shares_of, stacked
+from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms
 from gpucontour.errors import DataError
+from gpucontour.explaining.differences import Difference, compare
 from gpucontour.explaining.examination import Examination, Verdict, View, examine, judge
 from gpucontour.model import Model
 from gpucontour.model_file import as_model
@@ -52,9 +54,13 @@ class Explanation:
     species: str
     rival: str
     difference: float  # the natural logarithm of the odds of the species against its rival, on the likeliest route
-    baseline: float  # the difference for the mean training picture, and for tables that are empty in this one
+    baseline: float  # the difference at the shares' origin, and for tables that are empty in this picture
     evidence: dict[str, Evidence]  # by table
     reasons: tuple[Reason, ...]  # the largest share first
+    from_midway: bool  # the origin lies midway between the species; for a model from 0.1.0 it is the mean picture
+    characters: tuple[Difference, ...]  # in which the two species differ, the clearest first; they are no shares
+    blades: tuple[np.ndarray, ...]  # the leaf's and each species' mean, from the base at 0 to the apex at -1j; or none
+    notes: tuple[str, ...]  # sentences on the characters, and on what the model lacks
 
     def by_group(self) -> dict[str, float]:
         """The summed shares of each group of parameters, such as ``margin`` or ``colour``, the largest first."""
@@ -83,24 +89,42 @@ def explain(
     examination = examine(image, model.settings, model.encoder.parameters, execution, leaf, background, model)
     verdict = judge(model, examination, background, organ)
     species, rival = _contestants(model, verdict, against)
-    node = verdict.node
-    own, other = (node.centres[node.labels.index(label)].astype(np.float64) for label in (species, rival))
+    node, means = verdict.node, model.species_means.get(verdict.node_index)
+    both = [node.labels.index(label) for label in (species, rival)]
+    own, other = node.centres[both].astype(np.float64)
     direction, halfway = own - other, (own + other) / 2
-    shares, unclaimed = _shares(model, examination, (node.axes @ direction).astype(np.float32), node.mean)
+    origin = node.mean if means is None else node.mean + means[both].mean(axis=0, dtype=np.float64)
+    shares, unclaimed = _shares(model, examination, (node.axes @ direction).astype(np.float32), origin)
     evidence = {}
     for table, by_parameter in shares.items():
         slots = examination.filled(table)
         evidence[table] = Evidence(np.sum([*by_parameter.values()], axis=0)[slots], examination.traces(table), slots)
+    comparison = compare(model, examination, species, rival)
     return Explanation(
         view=examination.view,
         verdict=verdict,
         species=species,
         rival=rival,
         difference=float((verdict.coordinates - halfway) @ direction),
-        baseline=float((node.mean @ node.axes + node.offset - halfway) @ direction) + unclaimed,
+        baseline=float((origin @ node.axes + node.offset - halfway) @ direction) + unclaimed,
         evidence=evidence,
         reasons=_reasons(model, examination, shares, (species, rival)),
+        from_midway=means is not None,
+        characters=comparison.differences,
+        blades=comparison.blades,
+        notes=(*comparison.notes, *_what_it_lacks(model, has_means=means is not None)),
     )
+
+
+def _what_it_lacks(model: Model, has_means: bool) -> list[str]:
+    if has_means:
+        return []
+    characters = " and, for leaves on sheets, to see the characters that differ" * model.settings.crop
+    return [
+        "This model lacks its species' means, so the shares are taken from the average picture of all species, and "
+        "the baseline may outweigh them.",
+        f"Train it again to get shares from midway between the two species{characters}.",
+    ]
 
 
 def _contestants(model: Model, verdict: Verdict, against: str | None) -> tuple[str, str]:
@@ -125,29 +149,37 @@ def _contestants(model: Model, verdict: Verdict, against: str | None) -> tuple[s
 
 
 def _shares(
-    model: Model, examination: Examination, coefficients: np.ndarray, mean: np.ndarray
+    model: Model, examination: Examination, coefficients: np.ndarray, origin: np.ndarray
 ) -> tuple[dict[str, dict[str, np.ndarray]], float]:
-    """``(vector - mean) @ coefficients`` as (slots,) arrays by table and parameter, and the part of empty tables.
+    """``(vector - origin) @ coefficients`` as (slots,) arrays by table and parameter, and the part of empty tables.
 
-    What the mean picture would score is taken from a block's descriptors in proportion to their weights. Otherwise
-    the shares would mostly tell what all plants have in common.
+    What the origin would score is taken from a block's descriptors in proportion to their weights. Otherwise the
+    shares would mostly tell what both species have in common.
     """
     encoder, tables = model.encoder, examination.described.tables
     xp = examination.described.canvas.backend.xp
     parts = encoder.attribute(xp, tables, xp.asarray(coefficients))
-    usual_terms = np.split(coefficients.astype(np.float64) * mean, np.cumsum(encoder.sizes)[:-1])
+    by_block = np.split(np.stack([coefficients, origin]).astype(np.float64), np.cumsum(encoder.sizes)[:-1], axis=1)
     shares: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     unclaimed = 0.0
-    for block, encoding, part, terms in zip(encoder.blocks, encoder.encodings, parts, usual_terms, strict=True):
-        weights, count = examination.host(shares_of(tables[block.table]))[0], len(block.parameters)
-        # A bin belongs to one parameter; a Fisher vector's features mix them all.
-        own_features = isinstance(encoding, Histograms)
-        usual = terms.reshape(count, -1).sum(axis=1) if own_features else np.full(count, terms.sum() / count)
+    for block, encoding, part, own in zip(encoder.blocks, encoder.encodings, parts, by_block, strict=True):
+        weights, usual = examination.host(shares_of(tables[block.table]))[0], _by_parameter(encoding, *own)
         for name, row in zip(block.parameters, examination.host(part)[0] - np.outer(usual, weights), strict=True):
             shares[block.table][name] = shares[block.table].get(name, 0) + row
         if not weights.any():
-            unclaimed -= terms.sum()
+            unclaimed -= usual.sum()
     return shares, float(unclaimed)
+
+
+def _by_parameter(encoding: Codebook | Histograms, coefficients: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """``features @ coefficients`` of one block, split among its parameters without the descriptors behind it."""
+    if isinstance(encoding, Histograms):
+        return (features * coefficients).reshape(len(encoding.low), -1).sum(axis=1)
+    # A word's residual is taken back from the codebook's axes to the parameters. Its share is no parameter's doing.
+    by_word = (len(encoding.words), -1)
+    residuals = features.reshape(by_word)[:, :-1] @ np.linalg.pinv(encoding.axes).T
+    terms = (residuals * (coefficients.reshape(by_word)[:, :-1] @ encoding.axes)).sum(axis=0)
+    return terms + (features @ coefficients - terms.sum()) / len(terms)
 
 
 def _reasons(

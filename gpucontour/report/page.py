@@ -15,6 +15,7 @@ from gpucontour.metrics import species_table
 from gpucontour.model import Model
 from gpucontour.outputs import check_destination, replacing, terminal_text
 from gpucontour.report import palette, wording
+from gpucontour.report.leaves import BLADE_BOX, leaf_table
 from gpucontour.report.maps import discriminant_maps
 from gpucontour.report.matrix import arrange
 from gpucontour.report.thumbnails import thumbnail
@@ -35,7 +36,7 @@ class _Mistake:
 
 
 def write_report(model: Model | None, evaluation: Evaluation, path: str | PathLike) -> None:
-    """Without a model, as after cross-validation, there is no map of the discriminant space."""
+    """Without a model, as after cross-validation, there is no map of the discriminant space and no leaves."""
     check_destination(Path(path), (sample.path for sample in evaluation.samples))
     labels, answers = [str(sample.label) for sample in evaluation.samples], evaluation.answers
     species = sorted(species_table(labels, answers, evaluation.ranks), key=lambda row: (row.top1, row.top5))
@@ -60,6 +61,8 @@ def write_report(model: Model | None, evaluation: Evaluation, path: str | PathLi
         confusions=confused.most_common(MOST_CONFUSIONS),
         matrix=arrange(labels, answers),
         maps=discriminant_maps(model.tree, evaluation) if model else [],
+        leaves=leaf_table(model.classes, model.characters) if model and model.characters else None,
+        blade_box=BLADE_BOX,
         mistakes=_worst_mistakes(evaluation),
         mistake_count=confused.total(),
         unanswered=[

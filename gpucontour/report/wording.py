@@ -5,6 +5,7 @@ from gpucontour.explaining.explanation import WHOLE_PLANT, Explanation, Reason
 
 # How many parameters an explanation lists.
 REASONS_LISTED = 8
+CHARACTERS_TITLE = "Characters that differ"
 
 _TABLES = {
     "outline": "Outline",
@@ -50,7 +51,10 @@ def terms(explanation: Explanation) -> list[tuple[str, float]]:
     groups = [(_GROUPS.get(group, group.capitalize()), share) for group, share in explanation.by_group().items()]
     return [
         *groups,
-        ("Baseline (an average picture)", explanation.baseline),
+        (
+            f"Baseline ({'midway between them' if explanation.from_midway else 'an average picture'})",
+            explanation.baseline,
+        ),
         ("Sum (log odds)", explanation.difference),
     ]
 

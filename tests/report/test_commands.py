@@ -52,11 +52,11 @@ def test_bad_input_gets_one_line_and_changes_no_file(command, leaf, tmp_path, pi
 
 
 def test_explain_prints_terms_that_add_up(models, leaf):
-    lines = run("explain", models["default"], leaf, "--against", "oval-smooth").stdout.split("\n\n")
+    lines = run("explain", models["default"], leaf, "--against", "oval-smooth", "--parameters").stdout.split("\n\n")
     assert lines[0].startswith("Why round-lobed and not oval-smooth")
-    *terms, total = (float(line.split()[-1]) for line in lines[1].splitlines()[1:])
+    *terms, total = (float(line.split()[-1]) for line in lines[2].splitlines()[2:])
     assert sum(terms) == pytest.approx(total, abs=0.05 * (len(terms) + 1))
-    assert "Typical round-lobed" in lines[2] and "Typical oval-smooth" in lines[2]
+    assert "Typical round-lobed" in lines[3] and "Typical oval-smooth" in lines[3]
 
 
 def test_similar_lists_specimens_whose_pictures_are_gone(models, leaf, tmp_path):
