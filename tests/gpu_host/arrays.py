@@ -5,7 +5,6 @@ out of range is an error, fresh memory is poisoned, and so is whatever would var
 """
 
 import inspect
-from collections import Counter
 from enum import Enum
 from functools import cache
 from types import SimpleNamespace
@@ -13,12 +12,10 @@ from types import SimpleNamespace
 import cupy as real
 import numpy as np
 
-# "launches" counts kernels and array operations, "syncs" waits for the device, "uploads" copies to it.
-counts = Counter()
+from tests.gpu_host.costs import JOINING, charge, charge_elementwise, charge_function, charge_indexing
+from tests.gpu_host.costs import counts as counts
 
-_SYNCING = {"nonzero", "flatnonzero", "argwhere", "unique", "repeat", "bincount", "item", "tolist", "get", "asnumpy"}
 _CREATING = {"zeros", "ones", "full", "empty", "arange", "eye", "linspace"}
-_JOINING = {"stack", "concatenate", "column_stack", "hstack", "vstack"}
 
 
 def _unwrapped(value, name):
@@ -64,7 +61,7 @@ def _signature(function):
 
 def _call(name, original, twin, args, kwargs):
     _signature(original).bind(*args, **kwargs)
-    operands = args[0] if name in _JOINING else args[: {"searchsorted": 2, "take_along_axis": 2}.get(name, 1)]
+    operands = args[0] if name in JOINING else args[: {"searchsorted": 2, "take_along_axis": 2}.get(name, 1)]
     if name not in _CREATING and not all(isinstance(operand, ndarray) for operand in operands):
         raise TypeError(f"{name}: CuPy needs its own arrays")
     args, kwargs = _unwrapped(args, name), {key: _unwrapped(value, name) for key, value in kwargs.items()}
@@ -73,9 +70,8 @@ def _call(name, original, twin, args, kwargs):
         raise TypeError("a flat cumsum of floats varies from run to run")
     if name == "bincount" and kwargs.get("weights", args[1] if len(args) > 1 else None) is not None:
         raise TypeError("a weighted bincount varies from run to run")
-    counts["launches"] += 1
-    counts["syncs"] += name in _SYNCING
     result = twin(*args, **kwargs)
+    charge_function(name, [args, [*kwargs.values()]], result)
     return _wrapped(_poisoned(result) if name in ("empty", "empty_like") else result)
 
 
@@ -95,9 +91,10 @@ def _elementwise(name, *args, **kwargs):
         raise TypeError(f"{name}: CuPy has no loop for {dtypes}")
     if name == "power" and dtypes[0].kind == "c":
         raise TypeError("CuPy raises a complex number to a power through its logarithm, which moves it off an axis")
-    counts["launches"] += 1
     with np.errstate(all="ignore"):
-        return _wrapped(twin(*args, **kwargs))
+        result = twin(*args, **kwargs)
+    charge_elementwise(name, args, result)
+    return _wrapped(result)
 
 
 def attribute(name, original_module=real, twin_module=np):
@@ -116,7 +113,7 @@ def asarray(value, dtype=None, order=None):
     copy = np.array(getattr(value, "device_pixels", value), dtype, order=order or "K")
     if copy.dtype.kind not in "biufc":
         raise TypeError(f"CuPy has no arrays of {copy.dtype}")
-    counts["uploads"] += 1
+    charge("upload", uploads=1, uploaded=copy.nbytes)
     return ndarray(copy)
 
 
@@ -125,12 +122,9 @@ def asnumpy(value):
 
 
 def _index(key):
-    """Indices may be host arrays. A mask has to be counted on the host."""
+    """Indices may be host arrays."""
     parts = tuple(part.host if isinstance(part, ndarray) else part for part in (key if type(key) is tuple else (key,)))
-    masks = [part for part in parts if getattr(part, "dtype", None) == np.bool_]
     fancy = sum(isinstance(part, np.ndarray | list) for part in parts)
-    counts["syncs"] += len(masks)
-    counts["launches"] += bool(fancy)
     return parts, fancy
 
 
@@ -164,7 +158,7 @@ class ndarray:
         return SimpleNamespace(ptr=self.host.ctypes.data)
 
     def get(self):
-        counts["syncs"] += 1
+        charge("download", syncs=1, downloaded=self.host.nbytes)
         return self.host.copy()
 
     def __len__(self):
@@ -174,11 +168,15 @@ class ndarray:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, key):
-        return _wrapped(self.host[_index(key)[0]])
+        key, fancy = _index(key)
+        if fancy:
+            charge_indexing(key, self.host[key])
+        return _wrapped(self.host[key])
 
     def __setitem__(self, key, value):
         (key, fancy), value = _index(key), _unwrapped(value, "assignment")
         self.host[key] = value
+        charge_indexing(key, self.host[key])
         if fancy and not (self.host[key] == np.asarray(value, self.dtype)).all():
             raise TypeError("different values went to one place, and which of them stays varies from run to run")
 

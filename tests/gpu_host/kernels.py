@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.gpu_host.arrays import counts, ndarray
+from tests.gpu_host.arrays import ndarray
+from tests.gpu_host.costs import charge_kernel
 
 HEADER = Path(__file__).with_name("cuda_on_host.h")
 SANITIZE = "GPUCONTOUR_TEST_SANITIZE"
@@ -62,7 +63,14 @@ class RawKernel:
         (across, down), (threads,) = grid, block
         assert 0 < across < 2**31 and 0 < down < 2**16 and 0 < threads <= 1024
         packed = [_packed(value, *parameter) for value, parameter in zip(args, self.parameters, strict=True)]
-        counts["launches"] += 1
+        named = zip(self.parameters, args, strict=True)
+        charge_kernel(
+            self.name,
+            {
+                name: value.host if pointer else int(value) if kind == "int" else value
+                for (kind, pointer, name), value in named
+            },
+        )
         launched[self.name] += 1
         # Every other launch of a kernel runs its threads backwards.
         shape = (ctypes.c_uint * 4)(across, down, threads, launched[self.name] % 2)

@@ -1,0 +1,1 @@
+"""What the GPU path asks of a device and of the host, counted without a GPU."""
