@@ -69,15 +69,37 @@ def peaks_of_runs(values: np.ndarray, floor: float) -> np.ndarray:
 def bridged(rings: Sequence[np.ndarray]) -> np.ndarray:
     """One ring round all, which crosses each gap where it is narrowest, on a line without width."""
     whole, rest = rings[0], list(rings[1:])
-    samples = [ring[:: len(ring) // BRIDGE_POINTS + 1] for ring in rings]
+    samples = [thinned(ring, BRIDGE_POINTS) for ring in rings]
     latest, gaps = samples.pop(0), np.full(len(rest), np.inf)
     while rest:
         gaps = np.minimum(gaps, [np.abs(own - latest[:, None]).min() for own in samples])
         nearest = int(gaps.argmin())
         ring, latest, gaps = rest.pop(nearest), samples.pop(nearest), np.delete(gaps, nearest)
-        coarse = whole[:: len(whole) // (2 * BRIDGE_POINTS) + 1]
+        coarse = thinned(whole, 2 * BRIDGE_POINTS)
         shore = coarse[np.abs(latest - coarse[:, None]).min(axis=1).argmin()]
         landing = int(np.abs(ring - shore).argmin())
         leaving = int(np.abs(whole - ring[landing]).argmin())
         whole = np.concatenate([whole[: leaving + 1], closed(starting_at(ring, landing)), whole[leaving:]])
     return whole
+
+
+def span_of(points: np.ndarray) -> float:
+    """About the distance between the two farthest points."""
+    return float(np.abs(points - points[np.abs(points - points.mean()).argmax()]).max())
+
+
+def thinned(ring: np.ndarray, most: int) -> np.ndarray:
+    return ring[:: len(ring) // most + 1]
+
+
+def dot_products(rows: Sequence[np.ndarray], columns: Sequence[np.ndarray]) -> np.ndarray:
+    """(m, n) float32 sums of products, from as many (m,) arrays as (n,) arrays."""
+    return np.array(rows, np.float32).T @ np.array(columns, np.float32)
+
+
+def squared_distances(places: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(places, others) float32, as one product of matrices. Both should lie round 0, for precision."""
+    return dot_products(
+        (-2 * places.real, -2 * places.imag, np.abs(places) ** 2, np.ones(len(places))),
+        (others.real, others.imag, np.ones(len(others)), np.abs(others) ** 2),
+    )

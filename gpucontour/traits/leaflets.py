@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpucontour.specimens.shapes import TINY
-from gpucontour.traits.curves import NO_POINTS, starting_at
+from gpucontour.traits.curves import NO_POINTS, dot_products, squared_distances, starting_at
 
 STATIONS = 320
 # A leaflet is at least this wide, beside the widest; and its neck at most this wide, beside itself.
@@ -22,19 +22,18 @@ def inscribed_discs(rings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray
     tangent = np.concatenate([starting_at(ring, 1) - starting_at(ring, -1) for ring in coarse])
     inward, middle = 1j * tangent / (np.abs(tangent) + TINY), points.mean()
     own = points - middle
-    ahead = _products(inward.real, inward.imag, -(inward.conj() * own).real, by=(own.real, own.imag, np.ones(len(own))))
-    bend = (ahead / (_squared_distances(own) + np.float32(1))).max(axis=1)
-    radius = 0.5 / np.maximum(bend, 0.5 / np.abs(own).max())
-    return points + radius * inward, radius
-
-
-def _products(*rows: np.ndarray, by: Sequence[np.ndarray]) -> np.ndarray:
-    return np.array(rows, np.float32).T @ np.array(by, np.float32)
-
-
-def _squared_distances(places: np.ndarray) -> np.ndarray:
-    norm, ones = np.abs(places) ** 2, np.ones(len(places))
-    return _products(-2 * places.real, -2 * places.imag, norm, ones, by=(places.real, places.imag, ones, norm))
+    ahead = dot_products(
+        (inward.real, inward.imag, -(inward.conj() * own).real), (own.real, own.imag, np.ones(len(own)))
+    )
+    # The circle that touches at one point and passes through another has this curvature, halved.
+    bends = ahead / (squared_distances(own, own) + np.float32(1))
+    opposite = bends.argmax(axis=1)
+    bend = bends[np.arange(len(own)), opposite]
+    radius = 0.5 / np.maximum(bend, TINY)
+    centre = points + radius * inward
+    # Where the sides of a thin stalk cross, a disc lies outside, and meets the outline from there.
+    inside = (radius < np.abs(own).max()) & (((centre - points[opposite]) * inward[opposite].conj()).real > 0)
+    return centre[inside], radius[inside]
 
 
 def bodies(rings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -44,7 +43,8 @@ def bodies(rings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndar
     centre, radius = centre[order], radius[order]
     if not len(order):
         return centre, radius, radius
-    within = _squared_distances(centre - centre.mean()) < (radius**2).astype(np.float32)
+    own = centre - centre.mean()
+    within = squared_distances(own, own) < (radius**2).astype(np.float32)
     np.fill_diagonal(within, True)
     # Each disc climbs to the widest that holds its centre, until it comes to one that none holds.
     peak = within.argmax(axis=1)

@@ -6,24 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucontour.specimens.shapes import swept
-from gpucontour.traits.curves import (
-    NO_POINTS,
-    along,
-    bridged,
-    centroid_of,
-    closed,
-    evenly,
-    left_of,
-    length_of,
-    starting_at,
-    without_staircase,
-)
+from gpucontour.traits.axis import Axis, apex_of, axis_of, notched_apex
+from gpucontour.traits.blade import Blade, find_blade
+from gpucontour.traits.curves import NO_POINTS, bridged, centroid_of, evenly, length_of, span_of, without_staircase
+from gpucontour.traits.form import angle_at, asymmetry, circularity, solidity
 from gpucontour.traits.leaflets import find_leaflets
-from gpucontour.traits.margin import deep_sinuses, find_teeth, lobe_tips
+from gpucontour.traits.lobes import deep_sinuses, incision, is_lobed, lobe_tips
 from gpucontour.traits.parameters import TRAITS
-from gpucontour.traits.stalk import narrow_ends, stalk_evidence
+from gpucontour.traits.teeth import Teeth, find_teeth
 
-FEWEST_POINTS = 40
+# In steps of the outline, which are the pixels that it was traced on. A smaller leaf has a tissue area alone.
+LEAST_SPAN, LEAST_AREA = 24, 40
+# On a blade with a shorter span, fine teeth are lost: only those that are this high are known to be all there are.
+SPAN_FOR_TEETH, PLAIN_HEIGHT = 130, 1.5
+# The frame cuts a blade, and does not merely touch it, if it runs along it for this share of the blade's size.
+CUT = 0.2
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Traits:
 
     values: dict[str, float]  # by the names of TRAITS, in its order; NaN is empty
     blade: np.ndarray  # the ring without the stalk, clockwise on screen from the base; its first point is not repeated
-    axis: np.ndarray  # from base to apex
+    axis: np.ndarray  # from base to apex; where those are empty, it and the blade start at the blunter end
     stalk: np.ndarray  # from the base to its free end
     teeth: np.ndarray  # the tip of each
     lobes: np.ndarray  # likewise
@@ -40,44 +37,121 @@ class Traits:
 
 
 def leaf_traits(rings: Sequence[np.ndarray], holes: Sequence[np.ndarray] = (), *, cut_by_frame: bool = False) -> Traits:
-    """Measure a leaf from the ``rings`` and ``holes`` of its ``Outline``."""
+    """Measure a leaf's blade, stalk, margin and form.
+
+    Parameters
+    ----------
+    rings, holes : sequences of (N,) complex arrays
+        Those of an ``Outline``: closed curves ``x + 1j * y``, the largest first. The distance between their points is
+        taken for the resolution.
+    cut_by_frame : bool
+        Whether the leaf reaches the picture's edge. Its stalk then has no length, and a blade that is cut no traits.
+
+    Returns
+    -------
+    Traits
+        Lengths and areas are in the units of the rings. What cannot be told is NaN, and its places are empty.
+
+    Examples
+    --------
+    An ellipse has a length and an entire margin, but nothing tells its base from its apex.
+
+    >>> turn = np.linspace(0, 2 * np.pi, 1000, endpoint=False)
+    >>> values = leaf_traits([200 * np.cos(turn) + 100j * np.sin(turn)]).values
+    >>> round(values["blade_length_px"]), values["teeth"], values["base_x"]
+    (400, 0.0, nan)
+    """
     values = dict.fromkeys(TRAITS, np.nan)
-    values["tissue_area_px2"] = sum(abs(swept(ring).sum()) for ring in rings) - sum(
-        abs(swept(hole).sum()) for hole in holes
-    )
-    if len(rings[0]) < FEWEST_POINTS:
-        return Traits(values, *[NO_POINTS] * 6)
+    area = _area_of(rings)
+    values["tissue_area_px2"] = area - _area_of(holes)
+    unmeasured = Traits(values, *[NO_POINTS] * 6)
+    if not len(rings) or len(rings[0]) < LEAST_SPAN:
+        return unmeasured
     step = float(np.median(np.abs(np.diff(rings[0]))))
-    ring = without_staircase(evenly(bridged(rings), step)) / step
-    length = np.abs(ring - ring[np.abs(ring - ring.mean()).argmax()]).max()
-    ends = narrow_ends(ring, length)
-    end = ends[stalk_evidence(ends).argmax()]
-    sides = ring.take(np.arange(int(end.first), int(end.last) + 1), mode="wrap")
-    stalk = ((sides + sides[::-1]) / 2)[: len(sides) // 2 + 1]
-    blade = starting_at(ring, end.last % len(ring))[: len(ring) - len(sides) + 2]
-    blade = np.concatenate([stalk[:1], blade])
-    base, area = blade[0], swept(blade).sum()
-    size = abs(area) ** 0.5
-    outward = (blade - base) / (centroid_of(blade) - base)
-    apex = int((np.abs(outward) * (1 - np.abs(np.angle(outward)))).argmax())
-    axis = along(blade[[0, apex]], np.linspace(0, 1, 17))
-    deep = deep_sinuses(blade, size)
-    leaflets = find_leaflets(blade, [hole / step for hole in holes]) if len(deep) else NO_POINTS
-    lobes = blade[lobe_tips(blade, deep)] if len(deep) > 1 and not len(leaflets) else NO_POINTS
-    teeth = find_teeth(blade, size, apex, deep)
-    values |= {
-        "base_x": base.real * step,
-        "base_y": base.imag * step,
-        "apex_x": blade[apex].real * step,
-        "apex_y": blade[apex].imag * step,
-        "blade_length_px": length_of(axis) * step,
-        "blade_width_px": np.ptp(left_of(axis[-1] - base, blade)) * step,
-        "blade_area_px2": area * step**2,
-        "petiole_length_px": length_of(stalk) * step,
-        "teeth": len(teeth.tips),
+    if not (area > LEAST_AREA * step**2 > 0 and span_of(rings[0]) > LEAST_SPAN * step):
+        return unmeasured
+
+    whole = bridged([_directed(ring, 1) / step for ring in rings])
+    blade = find_blade(without_staircase(evenly(whole, 1)), [_directed(hole, -1) / step for hole in holes])
+    if swept(blade.margin).sum() < LEAST_AREA or (cut_by_frame and _is_cut(blade.margin)):
+        return unmeasured
+    measured, places = _measure(blade)
+    scale = {"pixels": step, "square pixels": step**2}
+    values |= {name: float(value) * scale.get(TRAITS[name].unit, 1) for name, value in measured.items()}
+    if cut_by_frame:
+        values["petiole_length_px"] = np.nan
+    return Traits(values, blade.margin * step, **{name: own * step for name, own in places.items()})
+
+
+def _measure(blade: Blade) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+    """The traits that can be told, and their places, in steps of the margin."""
+    margin = blade.margin
+    area, centre = swept(margin).sum(), centroid_of(margin)
+    size, tip = area**0.5, apex_of(margin, margin[0], area, centre)
+    sinuses = deep_sinuses(margin, size, axis_of(margin, tip, area, may_bend=False).straightened)
+    apex = notched_apex(margin, tip, area, centre, sinuses.bottom)
+    leaflets = find_leaflets(margin, blade.holes) if len(sinuses) else NO_POINTS
+    compound = len(leaflets) > 0
+    lobed = not compound and is_lobed(sinuses, apex)
+    lobes = margin[lobe_tips(margin, sinuses)] if lobed else NO_POINTS
+    axis = axis_of(margin, apex, area, may_bend=not (lobed or compound))
+    teeth = find_teeth(margin, size, apex, sinuses.bottom)
+    of_teeth = _of_teeth(margin, teeth)
+    # Without a base, any lobe could be the apex.
+    has_axis = blade.oriented or not (lobed or compound)
+
+    values = {
+        "blade_area_px2": area - compound * _area_of(blade.holes),
         "lobes": len(lobes),
         "leaflets": len(leaflets),
-        "circularity": 4 * np.pi * area / length_of(closed(blade)) ** 2,
+        "solidity": solidity(margin, axis),
+        "circularity": circularity(margin, area),
+        **of_teeth,
     }
-    places = (blade, axis, stalk, blade[teeth.tips], lobes, leaflets)
-    return Traits({name: float(value) for name, value in values.items()}, *(own * step for own in places))
+    if has_axis:
+        width = np.ptp(axis.straightened.imag)
+        values |= {"blade_length_px": axis.length, "blade_width_px": width, "asymmetry": asymmetry(margin, axis)}
+    if blade.oriented:
+        values |= _of_ends(axis)
+    if len(blade.stalk):
+        values["petiole_length_px"] = length_of(blade.stalk)
+    if lobed and has_axis:
+        values["sinus_depth"] = np.median(incision(sinuses, axis.straightened))
+    return values, {
+        "axis": axis.points if has_axis else NO_POINTS,
+        "stalk": blade.stalk,
+        "teeth": margin[teeth.tips] if of_teeth else NO_POINTS,
+        "lobes": lobes,
+        "leaflets": leaflets,
+    }
+
+
+def _of_ends(axis: Axis) -> dict[str, float]:
+    base, apex = axis.points[[0, -1]]
+    places = {"base_x": base.real, "base_y": base.imag, "apex_x": apex.real, "apex_y": apex.imag}
+    return places | {"base_angle": angle_at(0, axis), "apex_angle": angle_at(1, axis)}
+
+
+def _of_teeth(margin: np.ndarray, teeth: Teeth) -> dict[str, float]:
+    height = float(np.median(teeth.heights)) if len(teeth.tips) else 0
+    if span_of(margin) < SPAN_FOR_TEETH and height < PLAIN_HEIGHT:
+        return {}
+    if not len(teeth.tips):
+        return {"teeth": 0}
+    spacing = float(np.median(np.abs(np.diff(margin[teeth.tips]))))
+    return {"teeth": len(teeth.tips), "tooth_height_px": height, "tooth_spacing_px": spacing}
+
+
+def _area_of(rings: Sequence[np.ndarray]) -> float:
+    return float(sum(abs(swept(ring).sum()) for ring in rings))
+
+
+def _directed(ring: np.ndarray, sign: int) -> np.ndarray:
+    return ring if sign * swept(ring).sum() > 0 else ring[::-1]
+
+
+def _is_cut(margin: np.ndarray) -> bool:
+    """Whether the margin follows a side of its bounding box, to within a third of a step."""
+    sides = np.array([margin.real, -margin.real, margin.imag, -margin.imag])
+    on_side = sides > sides.max(axis=1, keepdims=True) - 1 / 3
+    return bool(on_side.sum(axis=1).max() > CUT * swept(margin).sum() ** 0.5)

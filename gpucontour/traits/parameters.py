@@ -29,7 +29,11 @@ TRAITS: dict[str, Trait] = {
         Trait("apex_y", "pixels", "the same, from the top"),
         Trait("blade_length_px", "pixels", "length of the axis from base to apex: the midvein length"),
         Trait("blade_width_px", "pixels", "extent of the blade across that axis"),
-        Trait("blade_area_px2", "square pixels", "area of the blade without the stalk"),
+        Trait(
+            "blade_area_px2",
+            "square pixels",
+            "area of the blade without the stalk; with its holes, unless the leaf is compound",
+        ),
         Trait("petiole_length_px", "pixels", "length along the stalk, up to the blade or the first leaflet"),
         Trait("teeth", "count", "teeth on the whole margin; 0 if it is entire"),
         Trait("lobes", "count", "lobes, with the one at the apex; 0 for an unlobed blade and for a compound leaf"),
@@ -39,13 +43,15 @@ TRAITS: dict[str, Trait] = {
         Trait(
             "sinus_depth", "share", "how far the sinuses between lobes cut in, as a median share of the way to the axis"
         ),
-        Trait("apex_angle", "degrees", "angle at the apex, to the margins at three quarters of the axis"),
-        Trait(
-            "base_angle", "degrees", "angle at the base, to the margins at a quarter of the axis; over 180 if cordate"
-        ),
+        Trait("apex_angle", "degrees", "angle between the two rays from the apex that hold the blade"),
+        Trait("base_angle", "degrees", "the same from the base; over 180 if it is cordate"),
         Trait("solidity", "share", "the blade's area over that of its convex hull"),
         Trait("circularity", "share", "the blade's area over that of a circle with the same perimeter"),
-        Trait("asymmetry", "share", "difference between the areas on either side of the axis, over their sum"),
+        Trait(
+            "asymmetry",
+            "share",
+            "difference between the areas on either side of the line from base to apex, over their sum",
+        ),
     )
 }
 COUNTS = tuple(name for name, trait in TRAITS.items() if trait.is_count)

@@ -43,3 +43,12 @@ def measure_sinuses(margin: np.ndarray, bottom: np.ndarray, reach: float = np.in
     before, after = behind[each, first], ahead[each, second]
     back, forth = margin[before] - margin[bottom], margin[after] - margin[bottom]
     return Sinuses(bottom, before, after, left_of(forth - back, back), np.angle(forth * back.conj(), deg=True) % 360)
+
+
+def deepest_points(margin: np.ndarray, sinuses: Sinuses) -> np.ndarray:
+    """Where each is deepest. One that was found on the flank of a larger sinus slides to the bottom of that."""
+    bottom, each = sinuses.bottom[:, None], np.arange(len(sinuses))
+    shares = np.concatenate([[0], FLANK])
+    flanks = [bottom + ((tip[:, None] - bottom) * shares).astype(np.intp) for tip in (sinuses.before, sinuses.after)]
+    places, line = np.concatenate(flanks, axis=1), margin[sinuses.after] - margin[sinuses.before]
+    return places[each, left_of(line[:, None], margin[places]).argmin(axis=1)]
