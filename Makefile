@@ -2,13 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
-# Options for pytest, such as: make test ARGS="tests/cli -x"
+# Options for pytest, such as: make test ARGS="tests/cli -x -n 0"
 ARGS ?=
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
-# The tests hold our calls against the sources in these wheels, which are read but not installed.
-GPU_WHEELS := cucim-cu12 cuml-cu12 nvidia-nvimgcodec-cu12
+# The tests hold our calls against these wheels, which are unpacked but not installed.
+GPU_WHEELS := "cucim-cu12==26.10.*" "cuml-cu12==26.10.*" "nvidia-nvimgcodec-cu12==0.9.*"
 GPU_SOURCES := $(abspath $(VENV))/gpu-sources
 # What the tests of the benchmarks use of the bench extra.
 BENCH_PACKAGES := onnxruntime platformdirs
@@ -19,7 +19,7 @@ demo: $(VENV)/.installed
 	$(BIN)/gpucontour demo
 
 test: $(VENV)/.installed-dev
-	GPUCONTOUR_GPU_SOURCES="$(GPU_SOURCES)" $(BIN)/python -m pytest $(ARGS)
+	GPUCONTOUR_GPU_SOURCES="$(GPU_SOURCES)" $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -33,7 +33,7 @@ wheel-check: $(VENV)/.installed-dev
 # Pins the versions in $(VENV). To upgrade, first empty constraints.txt and name a new VENV.
 constraints: $(VENV)/.installed-dev
 	{ $(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools; \
-	  ls "$(GPU_SOURCES)" | awk -F- '{ gsub("_", "-", $$1); print $$1 "==" $$2 }'; } > $(CONSTRAINTS)
+	  ls "$(GPU_SOURCES)" | awk -F- '/whl$$/ { gsub("_", "-", $$1); print $$1 "==" $$2 }'; } > $(CONSTRAINTS)
 	touch $(VENV)/.installed $(VENV)/.installed-dev
 
 $(BIN)/python:

@@ -1,22 +1,16 @@
-"""The stand-ins are strict, and the calls that they accept are calls that the real libraries accept.
+"""The stand-ins are strict, and true to what ``tests/real_cupy`` cannot run: cuML, nvImageCodec and any values."""
 
-GPUCONTOUR_GPU_SOURCES names a folder with the wheels of cuCIM, cuML and nvImageCodec; see docs/backends.md.
-"""
-
-import ast
 import inspect
-import os
 import re
 import subprocess
 import sys
-import zipfile
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.gpu_host import require
+from tests.real_cupy.wheels import wheel
 
 
 @pytest.fixture
@@ -27,28 +21,12 @@ def libraries():
     return libraries
 
 
-def wheel(name):
-    folder = os.environ.get("GPUCONTOUR_GPU_SOURCES")
-    found = sorted(Path(folder).glob(f"{name}_cu1*.whl")) if folder else []
-    require(found, f"the wheel of {name} in GPUCONTOUR_GPU_SOURCES")
-    return zipfile.ZipFile(found[-1])
-
-
 def parameters(function):
     return [name for name in inspect.signature(function).parameters if name != "self"]
 
 
-def test_cucims_canny(libraries):
-    sources = wheel("cucim")
-    tree = ast.parse(sources.read("cucim/skimage/feature/_canny.py"))
-    (canny,) = (node for node in tree.body if getattr(node, "name", "") == "canny")
-    assert parameters(libraries.canny)[:4] == [argument.arg for argument in canny.args.args[:4]]
-    assert "mode" in [argument.arg for argument in canny.args.kwonlyargs]
-    assert re.search(r"\bcanny\b", sources.read("cucim/skimage/feature/__init__.pyi").decode())
-    # The mosaic is passed with a sigma of 0 and equal thresholds.
-    assert "if high_threshold < low_threshold:" in ast.unparse(canny)
-    assert "if sigma < 0:" in sources.read("cucim/skimage/_shared/filters.py").decode()
-    filters = sources.read("cucim/skimage/_vendored/_ndimage_filters.py").decode()
+def test_cucims_canny_leaves_the_mosaic_unsmoothed_with_a_sigma_of_0():
+    filters = wheel("cucim").read("cucim/skimage/_vendored/_ndimage_filters.py").decode()
     assert re.search(r"all\(s < sigma_threshold for s in sigmas\):\s+if output is None:\s+return input.copy", filters)
 
 
@@ -79,22 +57,17 @@ print(codec.Decoder.__init__.__doc__, codec.Decoder.decode.__doc__, codec.CodeSt
     assert "__cuda_array_interface__" in result.stdout and "None in returned list" in result.stdout
 
 
-def test_cupys_label(libraries):
-    from cupyx.scipy.ndimage import _measurements, label
+def test_cupys_label_numbers_regions_as_scipys_does(libraries):
+    from cupyx.scipy.ndimage import _measurements
 
-    assert parameters(label)[:2] == parameters(libraries.label)
-    assert "numpy.array(structure, dtype=bool)" in inspect.getsource(label)
     # Each region's root is its first pixel, and the sorted roots give the numbers.
     assert "cupy.sort(labels)" in inspect.getsource(_measurements._label)
 
 
-def test_what_is_assumed_of_cupy(libraries):
+def test_cupys_lack_of_memory_is_pythons(libraries):
     import cupy
-    import cupyx
 
     assert issubclass(cupy.cuda.memory.OutOfMemoryError, MemoryError)
-    assert parameters(cupyx.empty_pinned)[:2] == ["shape", "dtype"]
-    assert cupy.RawKernel("", "name", options=("--fmad=false",)).options == ("--fmad=false",)
 
 
 @pytest.mark.parametrize(
