@@ -104,6 +104,8 @@ def compare(model: Model, examination: Examination, species: str, rival: str) ->
 
     lengths = [float(np.median(learnt.lengths[rows])) for rows in measured]
     leaf = leaf_characters(outline, reduction, longest=float(np.sqrt(np.prod(lengths))))
+    if np.isnan(leaf.values).all():
+        return _not_compared("this leaf is too small, or its blade is cut by the frame")
     alike = max(*lengths, leaf.length) <= LIKE_RESOLUTION * min(*lengths, leaf.length)
     candidates = [
         Difference(character, value, species, rival, *(learnt.of(name, rows) for rows in measured))
@@ -130,8 +132,8 @@ def compare(model: Model, examination: Examination, species: str, rival: str) ->
         )
     elif outline.length_px > 1.1 * leaf.length and any(own.character.needs_detail for own in shown):
         notes.append(f"Teeth are counted as on the training leaves, at a length of {leaf.length:.0f} pixels.")
-    if shown and (outline.cut_by_frame or outline.touching):
-        notes.append("This leaf is cut by the frame or touches another, so its own values may be off.")
+    if shown and outline.touching:
+        notes.append("This leaf touches another or is partly hidden, so its own values may be off.")
     means = learnt.mean_blades[numbers].astype(float) @ [1, 1j]
     return Comparison(shown, tuple(notes), (leaf.blade, *means))
 

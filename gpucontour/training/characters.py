@@ -39,10 +39,12 @@ class _CharacterJob:
         values, lengths = np.zeros((count, len(CHARACTERS)), np.float32), np.zeros(count, np.float32)
         blades = np.zeros((count, 2 * SIDE_POINTS), np.complex64)
         for at, finding in enumerate(survey.findings):
-            for outline in trace_outlines(survey, finding, finding.leaves[:1]) if finding else ():
-                if finding and not (outline.cut_by_frame or outline.touching):
-                    leaf = leaf_characters(outline, finding.picture.reduction)
-                    values[at], lengths[at], blades[at] = leaf.values, leaf.length, leaf.blade
+            if finding is None or not len(finding.leaves):
+                continue
+            (outline,) = trace_outlines(survey, finding, finding.leaves[:1])
+            leaf = leaf_characters(outline, finding.picture.reduction)
+            if not (outline.touching or np.isnan(leaf.values).all()):
+                values[at], lengths[at], blades[at] = leaf.values, leaf.length, leaf.blade
         return {"values": values, "lengths": lengths, "blades": blades}
 
 

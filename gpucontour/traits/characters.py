@@ -85,10 +85,9 @@ def leaf_characters(outline: Outline, reduction: float, longest: float = LONGEST
     traced = max(reduction, max(outline.right - outline.left, outline.bottom - outline.top) / LEAF_SIZE)
     pixel = max(traced, outline.length_px / longest)
     rings, holes = ([_coarser(ring, pixel / traced) for ring in own] for own in (outline.rings, outline.holes))
-    traits = leaf_traits(rings, holes)
+    traits = leaf_traits(rings, holes, cut_by_frame=outline.cut_by_frame)
     values = [own.of(traits.values) if own.of else traits.values[name] for name, own in CHARACTERS.items()]
-    base, apex = (complex(traits.values[f"{end}_x"], traits.values[f"{end}_y"]) for end in ("base", "apex"))
-    return LeafCharacters(np.array(values, np.float32), outline.length_px / pixel, _upright(traits.blade, base, apex))
+    return LeafCharacters(np.array(values, np.float32), outline.length_px / pixel, _upright(traits.blade, traits.axis))
 
 
 def _coarser(ring: np.ndarray, factor: float) -> np.ndarray:
@@ -103,10 +102,11 @@ def _coarser(ring: np.ndarray, factor: float) -> np.ndarray:
     return evenly(blurred, step * factor)
 
 
-def _upright(blade: np.ndarray, base: complex, apex: complex) -> np.ndarray:
+def _upright(blade: np.ndarray, axis: np.ndarray) -> np.ndarray:
     """Each side gets half of the points, so that the apices of several leaves meet in their mean."""
-    if not abs(apex - base) > 0 or len(blade) < 3:
+    if not len(axis) or axis[0] == axis[-1]:
         return np.full(2 * SIDE_POINTS, np.nan, complex)
+    base, apex = axis[[0, -1]]
     dense = (evenly_spaced(blade, 8 * SIDE_POINTS) - base) * -1j / (apex - base)
     at_apex = np.abs(dense + 1j).argmin()
     places = np.interp(np.arange(2 * SIDE_POINTS), [0, SIDE_POINTS, 2 * SIDE_POINTS], [0, at_apex, len(dense)])
