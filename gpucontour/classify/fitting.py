@@ -3,13 +3,15 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import reduce
+from operator import add
+from typing import Any, Protocol
 
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend
 from gpucontour.classify.familiarity import Familiar
-from gpucontour.classify.lda import Sums, fit_lda
+from gpucontour.classify.lda import Sums, chunks, fit_lda
 from gpucontour.classify.sampling import codes, counts_as_by_plant, even_sample, picture_weights
 from gpucontour.classify.selection import block_weights, select, split_sample
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
@@ -84,21 +86,29 @@ class _Grower:
         shift = xp.asarray(_own_less_borrowed(classes[chosen], is_own[chosen])) @ sample
         mean = (sample.mean(axis=0, dtype=np.float64) + shift * float((~is_own[chosen]).mean())).astype(np.float32)
         # Borrowed rows are moved to where the node's own pictures of the same species lie.
-        origins, kind = xp.stack([mean - shift, mean]), is_own.astype(np.int32)
-        sample -= origins[xp.asarray(kind[chosen])]
+        origins = xp.stack([mean - shift, mean])
+        _centre(xp, sample, origins, is_own[chosen])
         weights = block_weights(backend, xp.split(sample, np.cumsum(self.block_sizes)[:-1].tolist(), axis=1), split)
         # A few backgrounds or organs are told apart with fewer components than species are.
-        principal = self.principal_axes(sample, weights, self.settings.components // (1 if level == SPECIES else 2))
-        selection = select(backend, sample @ principal, split)
+        most = self.settings.components // (1 if level == SPECIES else 2)
+        used, principal, projected = self.principal_components(sample, weights, most)
+        selection = select(backend, projected, split)
         principal = xp.ascontiguousarray(principal[:, : selection.components])
+        others, row_weights = np.delete(np.arange(len(rows)), chosen), picture_weights(plants)
 
-        def components(at: slice) -> Array:
-            return (xp.asarray(self.vectors[rows[at]]) - origins[xp.asarray(kind[at])]) @ principal
+        def project_others(part: slice) -> Array:
+            vectors = xp.asarray(self.vectors[rows[others[part]]]).take(used, axis=1)
+            return _centre(xp, vectors, origins.take(used, axis=1), is_own[others[part]]) @ principal
 
-        sums = Sums.in_chunks(xp, components, classes, picture_weights(plants), len(labels))
+        sums = Sums.in_chunks(
+            xp, lambda part: projected[part, : selection.components], classes[chosen], row_weights[chosen], len(labels)
+        )
+        if len(others):
+            sums += Sums.in_chunks(xp, project_others, classes[others], row_weights[others], len(labels))
         lda = fit_lda(xp, sums, selection.shrinkage)
         axes, centres = (array * selection.sharpness**0.5 for array in lda.discriminant_space(xp))
-        folded = principal @ axes
+        folded = xp.zeros((len(mean), axes.shape[1]))
+        folded[used] = principal @ axes
         judged, on_sheets = chosen[is_own[chosen]], set(self.answers[BACKGROUND][own]) == {SHEET}
         own_sample = sample if is_own.all() else sample[xp.asarray(np.flatnonzero(is_own[chosen]))]
         familiar = Familiar(backend, own_sample, mean, classes[judged], plants[judged], len(self.block_sizes))
@@ -123,21 +133,31 @@ class _Grower:
         limits = np.array([selection.limit, *beyond], np.float32)
         return Node(route, level, labels, axes, offset, centres, mean, prototypes, limits, choices)
 
-    def principal_axes(self, sample: Array, weights: np.ndarray, most: int) -> Array:
-        """(features, components) for a centred sample whose blocks are brought to variances of ``weights``."""
+    def principal_components(self, sample: Array, weights: np.ndarray, most: int) -> tuple[Array, Array, Array]:
+        """The features that have any weight, their axes (those features, components), and the sample along these.
+
+        The sample is centred, and its blocks are brought to variances of ``weights``.
+        """
         xp = self.backend.xp
-        by_feature = self.backend.to_host(xp.square(sample).sum(axis=0, dtype=np.float64)) / len(sample)
+        squares = (xp.square(sample[part]).sum(axis=0).astype(np.float64) for part in chunks(len(sample)))
+        by_feature = self.backend.to_host(reduce(add, squares)) / len(sample)
         variances = np.add.reduceat(by_feature, np.cumsum([0, *self.block_sizes[:-1]]))
         # A block that is all but constant is not blown up to the size of the others.
         scales = np.repeat(np.sqrt(weights / (variances + 1e-6 * variances.sum() + 1e-30)), self.block_sizes)
-        used = np.flatnonzero(scales)
-        axes = xp.zeros((len(scales), max(min(most, len(sample) - 1, len(used)), 1)), np.float32)
-        if variances @ weights > 0:
-            columns, scale = xp.asarray(used), xp.asarray(scales[used].astype(np.float32))
-            weighted = sample.take(columns, axis=1)
-            weighted *= scale
-            axes[columns] = (self.backend.principal_axes(weighted, axes.shape[1]) * scale).T
-        return axes
+        used, scale = xp.asarray(np.flatnonzero(scales)), xp.asarray(scales[scales > 0].astype(np.float32))
+        count = max(min(most, len(sample) - 1, len(used)), 1)
+        if not variances @ weights > 0:
+            return used, xp.zeros((len(used), count), np.float32), xp.zeros((len(sample), count), np.float32)
+        weighted = sample.take(used, axis=1)
+        weighted *= scale
+        axes = self.backend.principal_axes(weighted, count)
+        return used, (axes * scale).T, weighted @ axes.T
+
+
+def _centre(xp: Any, rows: Array, origins: Array, is_own: np.ndarray) -> Array:
+    """In place. ``origins`` holds that of borrowed rows and that of the node's own."""
+    rows -= origins[1] if is_own.all() else origins[xp.asarray(is_own.astype(np.int32))]
+    return rows
 
 
 def _own_less_borrowed(classes: np.ndarray, is_own: np.ndarray) -> np.ndarray:

@@ -3,8 +3,8 @@
 All classes share one covariance, so all-versus-all voting picks the class with the largest discriminant.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from functools import reduce
 from operator import add
 from typing import Any
@@ -25,36 +25,54 @@ def chunks(rows: int) -> list[slice]:
 
 @dataclass(frozen=True)
 class Sums:
-    """Weighted float64 sums of rows that are about centred."""
+    """Weighted sums of rows that are about centred. Each array may have a leading axis, for several problems."""
 
     weights: Array  # (classes,)
     rows: Array  # (classes, features)
     products: Array  # (features, features)
 
     @classmethod
-    def of(cls, xp: Any, rows: Array, classes: np.ndarray, weights: np.ndarray, class_count: int) -> "Sums":
+    def of(
+        cls, xp: Any, rows: Array, classes: np.ndarray, weights: np.ndarray, class_count: int, dtype: type = np.float64
+    ) -> "Sums":
         root = xp.asarray(np.sqrt(weights).astype(np.float32))[:, None]
         scaled = rows * root
-        present, sums = xp.asarray(np.unique(classes)), xp.zeros((class_count, rows.shape[1]))
+        present, sums = xp.asarray(np.unique(classes)), xp.zeros((class_count, rows.shape[1]), dtype)
         sums[present] = ((xp.asarray(classes)[:, None] == present) * root).T @ scaled
-        totals = xp.asarray(np.bincount(classes, weights, class_count))
-        return cls(totals, sums, (scaled.T @ scaled).astype(np.float64))
+        totals = xp.asarray(np.bincount(classes, weights, class_count).astype(dtype))
+        return cls(totals, sums, (scaled.T @ scaled).astype(dtype, copy=False))
 
     @classmethod
     def in_chunks(
-        cls, xp: Any, rows: Callable[[slice], Array], classes: np.ndarray, weights: np.ndarray, class_count: int
+        cls,
+        xp: Any,
+        rows: Callable[[slice], Array],
+        classes: np.ndarray,
+        weights: np.ndarray,
+        class_count: int,
+        dtype: type = np.float64,
     ) -> "Sums":
         """The same, with no more than a chunk of the rows in memory."""
-        return reduce(add, (cls.of(xp, rows(at), classes[at], weights[at], class_count) for at in chunks(len(classes))))
+        parts = (cls.of(xp, rows(at), classes[at], weights[at], class_count, dtype) for at in chunks(len(classes)))
+        return reduce(add, parts)
+
+    @classmethod
+    def of_the_others(cls, xp: Any, parts: Sequence["Sums"]) -> "Sums":
+        """Along a leading axis, for each part the sums of all the others."""
+
+        def others(arrays: list[Array]) -> Array:
+            total, rest = reduce(add, arrays), xp.empty((len(arrays), *arrays[0].shape), arrays[0].dtype)
+            for index, own in enumerate(arrays):
+                xp.subtract(total, own, out=rest[index])
+            return rest
+
+        return cls(*(others([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(self.weights + other.weights, self.rows + other.rows, self.products + other.products)
 
-    def __sub__(self, other: "Sums") -> "Sums":
-        return Sums(self.weights - other.weights, self.rows - other.rows, self.products - other.products)
-
     def leading(self, features: int) -> "Sums":
-        return Sums(self.weights, self.rows[:, :features], self.products[:features, :features])
+        return Sums(self.weights, self.rows[..., :features], self.products[..., :features, :features])
 
 
 @dataclass(frozen=True)
@@ -64,6 +82,10 @@ class Lda:
     centre: Array  # (features,)
     means: Array  # (classes, features), less ``centre``
     slopes: Array  # (features, classes)
+
+    def single(self, problem: int, classes: Array) -> "Lda":
+        """One of several that were fitted at once, for only those classes."""
+        return Lda(self.centre[problem], self.means[problem][classes], self.slopes[problem].T[classes].T)
 
     def scores(self, rows: Array) -> Array:
         """(rows, classes) discriminants, with equal priors."""
@@ -90,14 +112,39 @@ def fit_lda(xp: Any, sums: Sums, shrinkage: float, features: int | None = None) 
     """Pool the covariance, and move it toward a multiple of the identity by ``shrinkage``, above 0 and up to 1.
 
     If the rows are coordinates in a subspace, ``features`` is the size of the whole space, which that multiple is for.
+    Sums with a leading axis are solved in one call. A class without weight takes no part.
     """
-    means = sums.rows / xp.maximum(sums.weights, 1e-9)[:, None]
-    within = sums.products - sums.rows.T @ means
-    total, centre = sums.weights.sum(), means.mean(axis=0)
-    means = means - centre
-    variance = xp.maximum(within.diagonal().mean() / total, 0) * shrinkage + LEAST_VARIANCE * xp.square(means).mean()
-    within *= (1 - shrinkage) / total
-    diagonal = xp.arange(len(centre))
-    within[diagonal, diagonal] += variance * (len(centre) / (features or len(centre))) + 1e-12
-    slopes = xp.linalg.solve(within, means.T)
-    return Lda(centre, means, slopes / ((means * slopes.T).sum() / len(means) + 1e-12))
+    size, weights = sums.rows.shape[-1], sums.weights[..., None]
+    present = (weights > 0).astype(weights.dtype)
+    total, classes = weights.sum(axis=-2), present.sum(axis=-2)
+    means = sums.rows * (present / xp.maximum(weights, 1e-9))
+    within = sums.rows.swapaxes(-1, -2) @ means
+    xp.subtract(sums.products, within, out=within)
+    centre = means.sum(axis=-2) / classes
+    means -= centre[..., None, :]
+    means *= present
+
+    diagonal = within.reshape(*within.shape[:-2], -1)[..., :: size + 1]
+    inner = xp.maximum(diagonal.mean(axis=-1, keepdims=True) / total, 0)
+    between = xp.square(means).sum(axis=-2).mean(axis=-1, keepdims=True) / classes
+    variance = inner * shrinkage + LEAST_VARIANCE * between
+    within *= ((1 - shrinkage) / total)[..., None]
+    diagonal += variance * (size / (features or size)) + 1e-12
+    slopes = _solve_positive(xp, within, means.swapaxes(-1, -2))
+    spread = (means * slopes.swapaxes(-1, -2)).sum(axis=-2).sum(axis=-1, keepdims=True) / classes
+    slopes /= spread[..., None] + 1e-12
+    return Lda(centre, means, slopes)
+
+
+def _solve_positive(xp: Any, matrices: Array, sides: Array) -> Array:
+    """``xp.linalg.solve``. NumPy's would work in double precision and ignore the symmetry, for four times the time."""
+    if xp is not np:
+        return xp.linalg.solve(matrices, sides)
+    from scipy.linalg import get_lapack_funcs
+
+    by_cholesky, solutions = get_lapack_funcs("posv", (matrices,)), np.empty_like(sides)
+    for at in np.ndindex(matrices.shape[:-2]):
+        _, solutions[at], failed = by_cholesky(matrices[at].T, sides[at], lower=True)
+        if failed:  # Rounding can outweigh the variance within classes that have next to none.
+            solutions[at] = np.linalg.solve(matrices[at], sides[at])
+    return solutions

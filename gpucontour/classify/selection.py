@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import product
-from operator import add
 
 import numpy as np
 
@@ -89,17 +87,17 @@ def split_sample(
 class _Folds:
     """The sums of each fold's training rows, by subtraction."""
 
-    def __init__(self, backend: Backend, rows: Array, split: Split) -> None:
+    def __init__(self, backend: Backend, rows: Array, split: Split, dtype: type = np.float64) -> None:
         self.backend, self.rows, self.split = backend, rows, split
         self.members = [np.flatnonzero(split.fold == fold) for fold in np.unique(split.fold)]
-        self.parts = [self._sums(at) for at in self.members]
-        self.total = reduce(add, self.parts)
+        self.present = [np.unique(np.delete(split.classes, at)) for at in self.members]
+        self.training = Sums.of_the_others(backend.xp, [self._sums(at, dtype) for at in self.members])
 
-    def _sums(self, at: np.ndarray) -> Sums:
+    def _sums(self, at: np.ndarray, dtype: type) -> Sums:
         xp, split = self.backend.xp, self.split
         count = int(split.classes.max()) + 1
         return Sums.in_chunks(
-            xp, lambda part: self.rows[xp.asarray(at[part])], split.classes[at], split.weights[at], count
+            xp, lambda part: self.rows[xp.asarray(at[part])], split.classes[at], split.weights[at], count, dtype
         )
 
     def fits(
@@ -107,12 +105,10 @@ class _Folds:
     ) -> Iterator[tuple[np.ndarray, Array, np.ndarray, Lda]]:
         """For each fold, its ``wanted`` rows by index and by value, and the other folds' classes and LDA."""
         xp = self.backend.xp
-        for members, part in zip(self.members, self.parts, strict=True):
-            if len(at := np.intersect1d(members, wanted)):
-                present = np.unique(np.delete(self.split.classes, members))
-                rest, kept = self.total.leading(columns) - part.leading(columns), xp.asarray(present)
-                lda = fit_lda(xp, Sums(rest.weights[kept], rest.rows[kept], rest.products), shrinkage, features)
-                yield at, self.rows[xp.asarray(at)][:, :columns], present, lda
+        ldas = fit_lda(xp, self.training.leading(columns), shrinkage, features)
+        for fold, present in enumerate(self.present):
+            if len(at := np.intersect1d(self.members[fold], wanted)):
+                yield at, self.rows[:, :columns][xp.asarray(at)], present, ldas.single(fold, xp.asarray(present))
 
     def scores(self, columns: int, shrinkage: float, features: int | None = None) -> np.ndarray:
         """(compared, classes). A class that a fold lacks gets the row's lowest score."""
@@ -126,15 +122,16 @@ class _Folds:
 
 
 def _narrowed(backend: Backend, rows: Array) -> Array:
-    """An LDA's memory grows with the square of the columns, and n rows need only n of them."""
+    """An LDA's memory grows with the square of the columns, and n rows need only n of them, if that pays."""
     if min(rows.shape) > WIDEST_BLOCK:
         return rows @ backend.principal_axes(rows, WIDEST_BLOCK // 2).T
-    return backend.xp.linalg.qr(rows.T, mode="r").T if len(rows) < rows.shape[1] else rows
+    return backend.xp.linalg.qr(rows.T, mode="r").T if 3 * len(rows) < 2 * rows.shape[1] else rows
 
 
 def _block_scores(backend: Backend, block: Array, split: Split) -> np.ndarray:
     rows = _narrowed(backend, block)
-    return _Folds(backend, rows, split).scores(rows.shape[1], BLOCK_SHRINKAGE, block.shape[1])
+    # So much shrinkage leaves the covariance well enough conditioned for single precision.
+    return _Folds(backend, rows, split, np.float32).scores(rows.shape[1], BLOCK_SHRINKAGE, block.shape[1])
 
 
 def block_weights(backend: Backend, blocks: Sequence[Array], split: Split) -> np.ndarray:

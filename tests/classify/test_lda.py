@@ -47,10 +47,27 @@ def test_all_versus_all_voting_picks_the_largest_discriminant():
 def test_running_sums_equal_one_pass():
     rows, classes = correlated()
     first, second, third = (sums_of(rows[at], classes[at]) for at in np.array_split(np.arange(len(rows)), 3))
-    whole = sums_of(rows, classes)
-    for streamed, expected in ((first + second + third, whole), (whole - first, second + third)):
+    whole, others = sums_of(rows, classes), Sums.of_the_others(np, [first, second, third])
+    for streamed, expected in (
+        (first + second + third, whole),
+        (Sums(*(own[0] for own in vars(others).values())), second + third),
+    ):
         for name, value in vars(expected).items():
             np.testing.assert_allclose(getattr(streamed, name), value, atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_folds_solved_at_once_are_those_solved_alone_even_if_one_lacks_a_class(dtype):
+    rows, classes = correlated()
+    fold = np.where(classes == 2, 0, np.arange(len(rows)) % 3)
+    parts = [
+        Sums.of(np, rows[fold == at], classes[fold == at], np.ones((fold == at).sum()), 5, dtype) for at in range(3)
+    ]
+    ldas = fit_lda(np, Sums.of_the_others(np, parts), 0.2)
+    for at in range(3):
+        present, renumbered = np.unique(classes[fold != at], return_inverse=True)
+        alone = fit_lda(np, sums_of(rows[fold != at], renumbered, len(present)), 0.2)
+        np.testing.assert_allclose(ldas.single(at, present).scores(rows), alone.scores(rows), atol=1e-3)
 
 
 def test_a_weight_of_two_counts_as_two_rows():
