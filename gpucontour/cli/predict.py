@@ -128,17 +128,23 @@ def _without_scipy(on_cpu: bool) -> Iterator[None]:
         del sys.modules["scipy"]
 
 
-def _best(probabilities: "np.ndarray", classes: Sequence[str], top: int) -> list[tuple[str, float]]:
-    order = (-probabilities).argsort(kind="stable")[:top] if probabilities.any() else ()
-    return [(classes[index], float(probabilities[index])) for index in order]
+def _best(probabilities: "np.ndarray", classes: Sequence[str], top: int) -> list[list[tuple[str, float]]]:
+    """For each row, its likeliest species. Of equal ones the first comes first."""
+    import numpy as np
+
+    order = probabilities.argmax(axis=1)[:, None] if top == 1 else (-probabilities).argsort(kind="stable")[:, :top]
+    rows = zip(order.tolist(), np.take_along_axis(probabilities, order, axis=1).tolist(), strict=True)
+    return [
+        [*zip(map(classes.__getitem__, best), chances, strict=True)] if chances[0] else [] for best, chances in rows
+    ]
 
 
 def _of_pictures(
     parts: Iterable["Predictions"], samples: Sequence["Sample"], classes: Sequence[str], top: int
 ) -> Iterator[Ranking]:
-    rows = (row for part in parts for row in zip(part.probabilities, part.status, part.error, strict=True))
-    for sample, (probabilities, status, error) in zip(samples, rows, strict=True):
-        yield Ranking(str(sample.path), _best(probabilities, classes, top), status, error)
+    rows = (zip(_best(part.probabilities, classes, top), part.status, part.error, strict=True) for part in parts)
+    for sample, (species, status, error) in zip(samples, chain.from_iterable(rows), strict=True):
+        yield Ranking(str(sample.path), species, status, error)
 
 
 def _of_leaves(
@@ -149,8 +155,9 @@ def _of_leaves(
 
     whole: dict[int, list[str]] = {}
     for part in parts:
+        best = _best(part.probabilities, classes, top)
         for row, (picture, leaf) in enumerate(zip(part.picture.tolist(), part.leaf.tolist(), strict=True)):
-            species, place = _best(part.probabilities[row], classes, top), (leaf, *part.box[row].tolist())
+            species, place = best[row], (leaf, *part.box[row].tolist())
             yield Ranking(str(paths[picture]), species, part.status[row], part.error[row], place if leaf >= 0 else None)
             if part.cause[row]:
                 whole.setdefault(part.cause[row], []).append(str(paths[picture]))
@@ -172,7 +179,7 @@ def _of_plants(
     names = [sample.path for sample in samples] if each_picture else answers
     for name, plant in zip(names, plants if each_picture else answers, strict=True):
         probabilities, status = answers[plant]
-        yield Ranking(str(name), _best(probabilities, classes, top), status)
+        yield Ranking(str(name), _best(probabilities[None], classes, top)[0], status)
 
 
 def _write(text: Iterable[str], output: Path | None) -> None:

@@ -1,12 +1,12 @@
 """The formats of ``predict``. Each turns a stream of rankings into a stream of lines."""
 
 import csv
-import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from types import SimpleNamespace
 
 from gpucontour.outputs import spreadsheet_cell, terminal_text
 
@@ -75,10 +75,11 @@ def _table(rankings: Iterable[Ranking], subject: str, classes: Sequence[str], by
 
 
 def _csv(rankings: Iterable[Ranking], subject: str, by_leaf: bool) -> Iterator[str]:
+    # The writer returns what its file does. Only with its own line end does it quote both kinds of line break.
+    writer = csv.writer(SimpleNamespace(write=lambda text: text.removesuffix("\r\n")))
+
     def line(*cells: object) -> str:
-        # Only with its own line end does the writer quote both kinds of line break.
-        csv.writer(buffer := io.StringIO()).writerow(cells)
-        return buffer.getvalue().removesuffix("\r\n")
+        return writer.writerow(cells)
 
     yield line(subject, "rank", "label", "probability", "status", *LEAF_COLUMNS * by_leaf)
     for ranking in rankings:

@@ -36,7 +36,7 @@ def train(
     from gpucontour.model_file import save_model
 
     settings = options.settings_from(preset, assignments)
-    dataset = read_dataset(data, plant_from=plant_from, truth=truth)
+    dataset = read_dataset(data, plant_from=plant_from, truth=truth, jobs=jobs)
     options.check_output(model, dataset, *data, truth)
     say_notes(dataset.notes)
     paths, labels = [sample.path for sample in dataset.samples], training.labels_of(dataset.samples)

@@ -31,6 +31,7 @@ _SPLIT_WORDS = {
 }
 _SPLIT_FILLERS = "dataset|data|set|split|images?|imgs?|pictures|photos|files"
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\x00-\x7f]+")
+_PICTURE_ENDINGS = tuple(PICTURE_SUFFIXES)
 _UNSUPPORTED = "not a picture in a supported format"
 
 
@@ -71,8 +72,8 @@ def list_folder(root: Path) -> Listing:
             skipped.append(Skipped(folder, "a link to a folder that holds it"))
             return
         for entry in entries:
-            path = folder / entry.name
-            if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_NAMES:
+            path, name = folder / entry.name, entry.name.lower()
+            if name.startswith(".") or name in _SYSTEM_NAMES:
                 skipped.append(Skipped(path, "hidden, or made by the operating system"))
                 if path.suffix.lower() in PICTURE_SUFFIXES and not entry.name.startswith(("._", ".partial-")):
                     notes.append(f"{path} was left out: its name starts with a dot")
@@ -80,10 +81,10 @@ def list_folder(root: Path) -> Listing:
                 if not ancestors:
                     folders.append(entry.name)
                 visit(path, ancestors | {real})
-            elif _is_document(path):
+            elif name.endswith(".pdf") and _is_document(path):
                 skipped.append(Skipped(path, pdf.NO_SCAN))
                 notes.append(f"{path} was left out: {pdf.NO_SCAN}")
-            elif is_picture(path):
+            elif name.endswith(_PICTURE_ENDINGS) or (not name.endswith(".xml") and is_picture(path)):
                 pictures.append(path)
             elif entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110 - never raises
                 skipped.append(Skipped(path, "a broken link"))
@@ -98,11 +99,10 @@ def list_folder(root: Path) -> Listing:
 
 def _is_document(path: Path) -> bool:
     """A paper or a README among the pictures. A damaged PDF is none, so that it is reported when it is read."""
-    if path.suffix.lower() == ".pdf":
-        with suppress(Exception):
-            if path.is_file():
-                with path.open("rb") as file, pdf.opened_pdf(file) as document:
-                    return not pdf.holds_scan(document)
+    with suppress(Exception):
+        if path.is_file():
+            with path.open("rb") as file, pdf.opened_pdf(file) as document:
+                return not pdf.holds_scan(document)
     return False
 
 

@@ -1,9 +1,16 @@
 """Folders of the ImageCLEF plant task: an XML file beside each picture, or in a ground-truth folder."""
 
+import multiprocessing
+import os
+import signal
+from collections.abc import Iterable, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import ParseError, fromstring
 
 from defusedxml import DefusedXmlException, ElementTree
 
@@ -28,6 +35,9 @@ MAX_XML_BYTES = 1_000_000
 _KINDS_2011 = ("Scan", "pseudoscan", "photograph")
 _KINDS = {kind.lower(): kind for kind in (*_KINDS_2011, "SheetAsBackground", "NaturalBackground")}
 _FILES_TRIED = 20
+_FIELDS = {"type", "content", "filename", "individualplantid", "observationid", "author", "classid", "genus", "species"}
+# Fewer files are parsed before a worker process has started.
+FILES_FOR_EACH_WORKER = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +50,10 @@ class Annotation:
 
 def read_annotation(xml: Path, picture: Path | None = None, *, labelled: bool = True) -> Annotation:
     """Read the XML of `picture`, or of the picture that it names. Without `labelled`, the species is not read."""
-    fields = _read_fields(xml)
+    return _annotation(xml, _read_fields(xml), picture, labelled)
+
+
+def _annotation(xml: Path, fields: dict[str, str], picture: Path | None, labelled: bool) -> Annotation:
     kind = _KINDS.get(letters_of(fields.get("type", "")), fields.get("type"))
     content = fields.get("content")
     try:
@@ -61,10 +74,14 @@ def read_annotation(xml: Path, picture: Path | None = None, *, labelled: bool = 
     return Annotation(sample, 2011 if kind in _KINDS_2011 else 2013)
 
 
-def xml_files(listing: Listing) -> dict[Path, Path]:
+def xml_files(listing: Listing) -> dict[str, Path]:
     """The visible XML files under a folder, by their path without its suffix."""
     paths = (skipped.path for skipped in listing.skipped)
-    return {path.with_suffix(""): path for path in paths if path.suffix.lower() == ".xml" and path.name[0] != "."}
+    return {_without_suffix(path): path for path in paths if path.name[-4:].lower() == ".xml" and path.name[0] != "."}
+
+
+def _without_suffix(path: Path) -> str:
+    return os.path.splitext(path)[0]  # noqa: PTH122 - a new Path costs a fifth of parsing the file
 
 
 def is_imageclef(listing: Listing) -> bool:
@@ -72,7 +89,7 @@ def is_imageclef(listing: Listing) -> bool:
     xmls = xml_files(listing)
     if not xmls:
         return False
-    beside = (xmls[key] for picture in listing.pictures if (key := picture.with_suffix("")) in xmls)
+    beside = (xmls[key] for picture in listing.pictures if (key := _without_suffix(picture)) in xmls)
     for xml in islice(beside if listing.pictures else xmls.values(), _FILES_TRIED):
         try:
             _read_fields(xml)
@@ -85,7 +102,7 @@ def is_imageclef(listing: Listing) -> bool:
     return False
 
 
-def read_imageclef(listing: Listing, truth: Path | None) -> Dataset:
+def read_imageclef(listing: Listing, truth: Path | None, jobs: int | None = 1) -> Dataset:
     """Labelled samples. A picture's XML is taken from `truth`, else a GroundTruth folder within, else beside it."""
     xmls = xml_files(listing)
     pictures = [picture for picture in listing.pictures if not _in_ground_truth(listing, picture)] or listing.pictures
@@ -97,13 +114,15 @@ def read_imageclef(listing: Listing, truth: Path | None) -> Dataset:
         if not any(picture.stem in answers for picture in pictures):
             raise DataError(f"{truth} has no XML file for any picture in {listing.root}")
 
-    annotations, bare = [], []
+    pairs, bare = {}, []
     for picture in pictures:
-        xml = answers.get(picture.stem) or (None if answers else xmls.get(picture.with_suffix("")))
+        xml = answers.get(picture.stem) or (None if answers else xmls.get(_without_suffix(picture)))
         if xml is None:
             bare.append(Skipped(picture, "no XML file gives its species"))
         else:
-            annotations.append(read_annotation(xml, picture))
+            pairs[picture] = xml
+    parsed = zip(pairs.items(), _fields_of_all([*pairs.values()], jobs), strict=True)
+    annotations = [_annotation(xml, fields, picture, labelled=True) for (picture, xml), fields in parsed]
     notes = listing.notes
     if bare:
         notes += (f"{len(bare)} picture(s) without an XML file were left out, such as {bare[0].path}",)
@@ -123,7 +142,7 @@ def read_unlabelled(listing: Listing, metadata: bool) -> Dataset:
     xmls = xml_files(listing) if metadata else {}
     samples = []
     for picture in listing.pictures:
-        xml = xmls.get(picture.with_suffix(""))
+        xml = xmls.get(_without_suffix(picture))
         samples.append(Sample(picture) if xml is None else read_annotation(xml, picture, labelled=False).sample)
     return Dataset(tuple(samples), _not_xml(listing), "imageclef", notes=listing.notes)
 
@@ -144,19 +163,38 @@ def _in_ground_truth(listing: Listing, path: Path) -> bool:
     return any(letters_of(name) == "groundtruth" for name in listing.parts(path)[:-1])
 
 
-def _read_fields(xml: Path) -> dict[str, str]:
-    """The text of each element, by its name in lower case without a namespace."""
-    data = read_limited(xml, MAX_XML_BYTES)
+def _fields_of_all(xmls: Sequence[Path], jobs: int | None) -> Iterable[dict[str, str]]:
+    """Parsing holds the GIL, so many files are shared among processes, where those can start."""
+    if jobs != 1 and len(xmls) >= 2 * FILES_FOR_EACH_WORKER and not multiprocessing.current_process().daemon:
+        from joblib.externals import loky
+
+        count = min(jobs or loky.cpu_count(), len(xmls) // FILES_FOR_EACH_WORKER)
+        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+        with suppress(OSError, NotImplementedError, BrokenExecutor), loky.ProcessPoolExecutor(count, **deaf) as workers:
+            return list(workers.map(_read_fields, map(str, xmls), chunksize=1000))
+    return map(_read_fields, xmls)
+
+
+def _read_fields(xml: Path | str) -> dict[str, str]:
+    """The text of each element that we use, by its name in lower case without a namespace."""
+    data = read_limited(xml if isinstance(xml, Path) else Path(xml), MAX_XML_BYTES)
+    # Only a document type can declare entities, and only UTF-16 could hide one. The guarded parser is the slower.
+    parse = ElementTree.fromstring if b"<!DOCTYPE" in data or b"\0" in data else fromstring
     try:
-        root = ElementTree.fromstring(data.lstrip())
+        root = parse(data.lstrip())
     except DefusedXmlException:
         raise DataError(f"{xml}: XML that declares entities is not read") from None
     except (ParseError, LookupError, ValueError) as error:
         raise DataError(f"{xml}: damaged XML, or not in the encoding that it declares ({error})") from None
-    names = [(element.tag.rpartition("}")[2].lower(), element) for element in root.iter()]
-    if names[0][0] != "image":
+    if _plain_tag(root.tag) != "image":
         raise DataError(f"{xml}: not ImageCLEF's XML, whose root is <Image>")
-    return {name: text for name, element in reversed(names) if not is_missing(text := normal_name(element.text or ""))}
+    texts = [(name, element.text) for element in root.iter() if (name := _plain_tag(element.tag)) in _FIELDS]
+    return {name: normal_name(text) for name, text in reversed(texts) if text and not is_missing(text)}
+
+
+@lru_cache(maxsize=256)
+def _plain_tag(tag: str) -> str:
+    return tag.rpartition("}")[2].lower()
 
 
 def _species(xml: Path, fields: dict[str, str]) -> str:

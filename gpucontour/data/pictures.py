@@ -166,7 +166,7 @@ def refuse_several_pages(sources: Sequence[object], *, unless_all_follow: bool =
 
 def may_have_pages(path: str | os.PathLike) -> bool:
     """By name, so that listing a million JPEG files opens none. One that is misnamed is refused when it is read."""
-    return not os.fsdecode(path).lower().endswith(_ONE_PAGE_SUFFIXES)
+    return not str(os.fspath(path)).lower().endswith(_ONE_PAGE_SUFFIXES)
 
 
 def page_count(source: str | os.PathLike) -> int:

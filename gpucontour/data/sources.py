@@ -20,7 +20,7 @@ from gpucontour.data.folders import (
 )
 from gpucontour.data.manifest import MANIFEST_SUFFIXES, read_manifest
 from gpucontour.data.pages import file_of, page_path, split_page
-from gpucontour.data.pictures import WEB_ADDRESS, is_web_address, page_count
+from gpucontour.data.pictures import WEB_ADDRESS, is_web_address, may_have_pages, page_count
 from gpucontour.data.samples import Dataset, Sample, is_missing, normal_name
 from gpucontour.data.survey import name_some
 from gpucontour.data.twins import twin_notes
@@ -28,16 +28,21 @@ from gpucontour.errors import DataError
 
 
 def read_dataset(
-    paths: Sequence[Path], *, plant_from: str | None = None, truth: Path | None = None, min_classes: int = 2
+    paths: Sequence[Path],
+    *,
+    plant_from: str | None = None,
+    truth: Path | None = None,
+    min_classes: int = 2,
+    jobs: int | None = 1,
 ) -> Dataset:
     """Labelled samples from class folders, CSV manifests and ImageCLEF folders. No picture is decoded.
 
     `plant_from` ("folder" or a regular expression) names the plant where the data do not. `truth` is the folder of
     full XML files for an ImageCLEF test folder. For a test set pass `min_classes=1`: it may have one class, and
-    one picture of a species is not worth a note.
+    one picture of a species is not worth a note. Many XML files are parsed on `jobs` cores; None takes all.
     """
     paths = list({os.path.realpath(path): Path(path) for path in paths}.values())
-    parts = [_read_labelled(path, plant_from, truth) for path in paths]
+    parts = [_read_labelled(path, plant_from, truth, jobs) for path in paths]
     dataset = _joined(paths, parts)
     counts = Counter(sample.label or "" for sample in dataset.samples)
     if len(counts) < min_classes:
@@ -66,12 +71,12 @@ def read_truth(path: Path) -> Dataset:
     return read_dataset([path], min_classes=1)
 
 
-def _read_labelled(path: Path, plant_from: str | None, truth: Path | None) -> Dataset:
+def _read_labelled(path: Path, plant_from: str | None, truth: Path | None, jobs: int | None) -> Dataset:
     if _is_folder(path):
         listing = list_folder(path)
         if truth is None and not imageclef.is_imageclef(listing):
             return read_class_folders(listing, plant_from)
-        return _with_plants(imageclef.read_imageclef(listing, truth), path, plant_from)
+        return _with_plants(imageclef.read_imageclef(listing, truth, jobs), path, plant_from)
     _require(path)
     if is_picture(file_of(path)):
         raise DataError(f"{path} is one picture; {EXPECTED_LAYOUT}, or a CSV manifest")
@@ -141,10 +146,12 @@ def _with_plants(dataset: Dataset, root: Path, plant_from: str | None) -> Datase
 
 def _with_pages(dataset: Dataset) -> Dataset:
     """A sample for each page. Where a list names some pages of a file, the file's own path is its first page alone."""
-    named = {file for file, page in (split_page(sample.path) for sample in dataset.samples) if page}
+    if not (paged := {sample.path for sample in dataset.samples if may_have_pages(sample.path)}):
+        return dataset
+    paged -= {file for file, page in map(split_page, paged) if page}
     samples = []
     for sample in dataset.samples:
-        count = 1 if named and sample.path in named else page_count(sample.path)
+        count = page_count(sample.path) if sample.path in paged else 1
         samples += [sample, *(replace(sample, path=page_path(sample.path, page)) for page in range(2, count + 1))]
     return replace(dataset, samples=tuple(samples))
 

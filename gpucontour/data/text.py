@@ -1,5 +1,6 @@
 """Reading the text files that list pictures, within a limit on their size."""
 
+import stat
 from pathlib import Path
 
 from gpucontour.errors import DataError
@@ -9,8 +10,9 @@ MAX_LIST_BYTES = 256_000_000
 
 def read_limited(path: Path, limit: int) -> bytes:
     try:
-        size = path.stat().st_size
-        if not path.is_file():
+        status = path.stat()
+        size = status.st_size
+        if not stat.S_ISREG(status.st_mode):
             raise DataError(f"{path}: not a file")
         if size > limit:
             raise DataError(f"{path}: {size:,} bytes is over the limit of {limit:,}")

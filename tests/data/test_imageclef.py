@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from gpucontour.data import imageclef
 from gpucontour.data.imageclef import MAX_XML_BYTES, read_annotation
 from gpucontour.data.runfile import read_run, run_lines
 from gpucontour.data.samples import Sample
@@ -159,3 +160,24 @@ def test_bad_run_files(tmp_path, text, cause):
 def test_a_run_file_cannot_hold_two_pictures_of_one_name():
     with pytest.raises(OutputError, match="share"):
         list(run_lines([(Path("a/1.jpg"), [("x", 1)]), (Path("b/1.jpg"), [("x", 1)])]))
+
+
+def test_entities_are_refused_in_utf_16_too(tmp_path):
+    text = '<?xml version="1.0" encoding="UTF-16"?><!DOCTYPE x [<!ENTITY a "aa">]><Image><ClassId>&a;</ClassId></Image>'
+    (xml := tmp_path / "1.xml").write_text(text, "utf-16")
+    with pytest.raises(DataError, match="declares entities"):
+        imageclef.read_annotation(xml)
+
+
+def test_workers_parse_a_large_folder_to_the_same_samples_and_errors(tmp_path, monkeypatch):
+    for number in range(6):
+        (tmp_path / f"{number}.jpg").touch()
+        (tmp_path / f"{number}.xml").write_text(f"<Image><ClassId>Acer {number % 2}</ClassId></Image>")
+    alone = read_dataset([tmp_path])
+    parsed_here, read = [], imageclef.read_limited
+    monkeypatch.setattr(imageclef, "read_limited", lambda xml, limit: parsed_here.append(xml.name) or read(xml, limit))
+    monkeypatch.setattr(imageclef, "FILES_FOR_EACH_WORKER", 3)
+    assert read_dataset([tmp_path], jobs=2) == alone and parsed_here == ["0.xml"]
+    (tmp_path / "4.xml").write_text("<Image>")
+    with pytest.raises(DataError, match=r"4\.xml: damaged XML"):
+        read_dataset([tmp_path], jobs=2)

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gpucontour.data import decoders
+from gpucontour.batches.records import Execution
+from gpucontour.data import decoders, pictures
 from gpucontour.data.jpeg import plain_header
 from gpucontour.data.pictures import read_picture
 from gpucontour.errors import UnreadablePictureError
+from tests.batches.jobs import NumberJob, gather
 
 
 def jpeg(mode="RGB", **options):
@@ -41,3 +43,12 @@ def test_pixels_and_errors_are_those_of_the_usual_way(tmp_path, monkeypatch, opt
 @pytest.mark.parametrize("options", [{"mode": "CMYK"}, {"exif": Image.Exif().tobytes()}, {"comment": "leaf"}])
 def test_a_file_with_metadata_is_left_to_pillow(options):
     assert plain_header(io.BytesIO(jpeg(**options))) is None
+
+
+def test_a_small_jpeg_is_opened_once_in_a_run_and_never_by_pillow(tmp_path, monkeypatch):
+    (path := tmp_path / "leaf.jpg").write_bytes(jpeg())
+    opened, open_file = [], io.FileIO
+    monkeypatch.setattr(io, "FileIO", lambda file: opened.append(file) or open_file(file))
+    monkeypatch.setattr(pictures, "_opened", None)
+    arrays, errors = gather(NumberJob(), [path], Execution("cpu", 1))
+    assert opened == [path] and len(arrays["numbers"]) == 1 and not errors
