@@ -13,6 +13,9 @@ _THREAD_VARIABLES = (
     "OPENCV_FOR_THREADS_NUM",
 )
 
+# Set by the command line, which knows that it runs no other thread. A library cannot know what its host has started.
+safe_to_fork = threading.Event()
+
 
 def thread_environment(threads: int) -> dict[str, str]:
     """The environment variables that hold the numerical libraries to so many threads."""

@@ -14,10 +14,11 @@ from gpucontour.batches.processes import Team
 from gpucontour.batches.records import Batch, Engine, Execution
 from gpucontour.batches.tasks import Source, Task, Work, as_given
 from gpucontour.errors import SettingsError
+from gpucontour.process_wide import safe_to_fork
 
 SPAN_PICTURES = 256
-# This process is through with fewer tasks before a new worker is of use.
-TASKS_BEFORE_WORKERS, TASKS_FOR_EACH_WORKER = 12, 4
+# This process is through with fewer tasks before a new worker is of use, or a forked one.
+TASKS_BEFORE_WORKERS, TASKS_BEFORE_FORKING, TASKS_FOR_EACH_WORKER = 12, 3, 4
 
 
 @contextmanager
@@ -38,13 +39,14 @@ def local_engine(work: Work, sources: Sequence[Source], execution: Execution) ->
 
 
 def _run_on_cpu(work: Work, backend: Backend, execution: Execution, tasks: Iterator[Task]) -> Iterator[Batch]:
-    first = list(islice(tasks, TASKS_BEFORE_WORKERS + 1))
+    too_few = TASKS_BEFORE_FORKING if safe_to_fork.is_set() else TASKS_BEFORE_WORKERS
+    first = list(islice(tasks, too_few + 1))
     kept = len(workers.idle)
     # A daemonic process, such as one of a multiprocessing pool, may not have children.
-    alone = len(first) <= (1 if kept else TASKS_BEFORE_WORKERS) or multiprocessing.current_process().daemon
+    alone = len(first) <= (1 if kept else too_few) or multiprocessing.current_process().daemon
     cores = 1 if alone else core_count(execution)
     first += islice(tasks, TASKS_FOR_EACH_WORKER * (cores - 1))
-    worthwhile = -(-(len(first) - TASKS_BEFORE_WORKERS) // TASKS_FOR_EACH_WORKER)
+    worthwhile = -(-(len(first) - too_few) // TASKS_FOR_EACH_WORKER)
     if (count := min(cores - 1, max(worthwhile, kept), len(first) - 1)) > 0:
         with closing(Team(work, backend, cores, count)) as team:
             yield from team.run(chain(first, tasks))

@@ -1,4 +1,7 @@
-"""The CPU backend on several cores: this process and workers, each taking whole tasks."""
+"""The CPU backend on several cores: this process and workers, each taking whole tasks.
+
+joblib's generator would not do: it runs any way ahead of a slow caller, and gives up when one worker dies.
+"""
 
 import logging
 import pickle
@@ -16,6 +19,7 @@ from gpucontour.batches.tasks import Task, Work, name_of
 from gpucontour.batches.workers import JobForgottenError, Worker
 from gpucontour.data.pictures import Picture
 from gpucontour.errors import BackendError
+from gpucontour.process_wide import safe_to_fork
 from gpucontour.settings import Settings
 
 # A worker has this many tasks, so that it is not left idle while this process works on one.
@@ -51,15 +55,9 @@ class Team:
         self._pickled = pickle.dumps(work, pickle.HIGHEST_PROTOCOL)
         self._most_pixels, self._most_slots = pixels_in_flight(cores), LOOK_AHEAD + 4 * cores
         self._workers: list[Worker] = []
-        try:
-            for _ in range(worker_count):
-                self._workers.append(workers.take_worker(self._pickled))
-        except (OSError, NotImplementedError) as error:  # A limit on processes or files, or no semaphores.
-            _do_without(error)
+        self._vacancies = worker_count
         self._slots: deque[_Slot] = deque()
         self._kind = type(work.job), work.job.settings
-        if self._kind in _compiled:
-            wait([worker.adoption for worker in self._workers], ADOPTION_SECONDS)
 
     def close(self) -> None:
         """Keep the workers for the next run. One that is still busy finishes its few tasks first."""
@@ -72,6 +70,7 @@ class Team:
     def _finish_first(self) -> list[Batch]:
         slots = self._slots
         while True:
+            self._take_workers()
             self._recover()
             self._hand_out()
             first, waiting = slots[0].future, self._waiting()
@@ -82,6 +81,19 @@ class Team:
                 self._run_here(waiting[0])
             else:
                 wait([slot.future for slot in slots if slot.future and slot.running], return_when=FIRST_COMPLETED)
+
+    def _take_workers(self) -> None:
+        """A new process starts as early as it can, and a forked one once there are compiled loops to inherit."""
+        if not self._vacancies or (safe_to_fork.is_set() and self._kind not in _compiled):
+            return
+        count, self._vacancies = self._vacancies, 0
+        try:
+            for _ in range(count):
+                self._workers.append(workers.take_worker(self._pickled))
+        except (OSError, NotImplementedError) as error:  # A limit on processes or files, or no semaphores.
+            _do_without(error)
+        if self._kind in _compiled:
+            wait([worker.adoption for worker in self._workers], ADOPTION_SECONDS)
 
     def _waiting(self) -> list[_Slot]:
         return [slot for slot in self._slots if slot.future is None]

@@ -16,6 +16,9 @@ import typer
 from gpucontour import __version__
 from gpucontour.cli.console import hold_closed_streams
 from gpucontour.cli.failures import ReportingGroup
+from gpucontour.process_wide import safe_to_fork
+
+OBJECTS_BETWEEN_SEARCHES = 200_000
 
 # In the order of --help. Each is the function of that name in the module of that name.
 COMMANDS = (
@@ -72,5 +75,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Python's last search for garbage, through all that Numba has loaded, would be a fifth of a short run.
     atexit.register(gc.freeze)
+    # So would the searches while it loads. Arrays are freed without them.
+    gc.set_threshold(OBJECTS_BETWEEN_SEARCHES)
+    if sys.platform == "linux":
+        safe_to_fork.set()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app(prog_name="gpucontour")

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -10,6 +11,7 @@ from gpucontour.outputs import terminal_text
 
 # Fewer pictures are done before a bar could be read.
 LEAST_FOR_PROGRESS = 8
+SECONDS_BETWEEN_DRAWINGS = 0.1
 
 
 def hold_closed_streams() -> None:
@@ -67,9 +69,20 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     # Rich would otherwise send the results to standard error while the bar shows.
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda done: bar.advance(task, done)
+    # Its own thread for drawing would make it unsafe to fork workers.
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
+    ) as bar:
+        task, drawn = bar.add_task(title, total=total), time.monotonic()
+
+        def advance(done: int) -> None:
+            nonlocal drawn
+            bar.advance(task, done)
+            if time.monotonic() > drawn + SECONDS_BETWEEN_DRAWINGS:
+                bar.refresh()
+                drawn = time.monotonic()
+
+        yield advance
 
 
 class _Messages(logging.Handler):

@@ -186,3 +186,37 @@ print(len(set(gather(NumberJob(pause=0.02), pictures, Execution("cpu", 2))[0]["p
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, env=environment, check=True)
     assert (done.stdout.split(), done.stderr) == (["False", "2"], "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+def test_a_forked_worker_gets_tasks_at_once_and_is_replaced_if_it_dies(files, tmp_path):
+    script = f"""
+import os, sys
+from pathlib import Path
+from gpucontour.batches.records import Execution
+from gpucontour.process_wide import safe_to_fork
+from tests.batches.jobs import DeadlyJob, NumberJob, gather
+safe_to_fork.set()
+files, two = sorted(Path({str(files[0].parent)!r}).iterdir()), Execution("cpu", 2)
+print("once", end=" ")
+found = gather(NumberJob(), files[:80], two)[0]
+print((found["pid"][::16] != os.getpid()).tolist()[:3], set(found["threads"].tolist()), "joblib" in sys.modules)
+job = DeadlyJob(pause=0.01, spared=os.getpid(), first=100, token=Path({str(tmp_path / "died")!r}))
+print(gather(job, files, two)[0]["numbers"].tolist() == list(range(600)), job.token.exists())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT, check=True)
+    assert done.stdout.splitlines() == ["once [False, False, True] {1} False", "True True"]
+
+
+def test_files_that_prove_larger_than_expected_are_not_held_together(tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "TASK_PIXELS", 1000)
+    monkeypatch.setattr(tasks, "SMALL_JPEG_PIXELS", 10)
+    paths = [tmp_path / f"{number}.jpg" for number in range(5)]
+    for number, path in enumerate(paths):
+        Image.fromarray(numbered(number, 30)).save(path, "PNG")
+    batches = list(run_batches(NumberJob(), paths, ONE))
+    assert [(batch.start, batch.arrays["numbers"].tolist()) for batch in batches] == [
+        (0, [0, 1]),
+        (2, [2, 3]),
+        (4, [4]),
+    ]
