@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from gpucontour.specimens.shapes import swept
+from gpucontour.specimens.shapes import contains, swept
 from gpucontour.traits.axis import apex_of
 from gpucontour.traits.curves import (
     NO_POINTS,
@@ -18,13 +19,15 @@ from gpucontour.traits.curves import (
     starting_at,
     thinned,
 )
+from gpucontour.traits.leaflets import is_compound
 from gpucontour.traits.lobes import deep_sinuses
 from gpucontour.traits.stalk import Ends, narrow_ends
+from gpucontour.traits.stipules import NARROW, without_stipules
 
 # Log odds: above the first an end is the stalk, and above the second it is the base if nothing speaks against it.
 SURE, LIKELY, LEAD = 1.0, -1.0, 1.0
 # Lengths over widths: a shorter end is the blade's own, and a longer one that is as wide as the leaf is a needle's.
-STUB, NEEDLE = 0.8, 3.0
+STUB, SLENDER = 0.8, 3.0
 MIRROR_POINTS = 160
 MOST_NOTCHES = 8
 # From here on, lengths are shares of the square root of the area.
@@ -49,22 +52,41 @@ class Blade:
 
 def find_blade(ring: np.ndarray, holes: Sequence[np.ndarray]) -> Blade:
     """Of a ring with steps of 1, and its holes, the largest first."""
-    ends = narrow_ends(ring, span_of(ring))
+    span = span_of(ring)
+    ends = narrow_ends(ring, span)
     best = int(ends.odds.argmax())
-    if ends.is_strip[best] and ends.slenderness[best] > NEEDLE:
+    if ends.is_strip[best] and ends.slenderness[best] > SLENDER:
         return Blade(starting_at(ring, ends.tip[best]), NO_POINTS, holes, oriented=False)
     odds, rival = ends.odds[best], np.delete(ends.odds, best).max(initial=-np.inf)
-    if odds < SURE and (notched := _at_notch(ring, holes)):
-        return notched
+    if odds < SURE and (found := _past_stipules(ring, span, holes) or _at_notch(ring, span, holes)):
+        return found
     if odds < LIKELY or (odds < SURE and odds < rival + LEAD):
         return Blade(starting_at(ring, _end_of_mirror_line(ring, ends)), NO_POINTS, holes, oriented=False)
-    first, last = int(ends.first[best]), int(ends.last[best])
-    if ends.slenderness[best] < STUB or ends.is_strip[best]:
-        return Blade(starting_at(ring, ends.tip[best]), NO_POINTS, holes, oriented=True)
-    sides = ring.take(np.arange(first, last + 1), mode="wrap")
+    return _at_end(ring, ends, best, holes)
+
+
+def _at_end(ring: np.ndarray, ends: Ends, at: int, holes: Sequence[np.ndarray]) -> Blade:
+    if ends.slenderness[at] < STUB or ends.is_strip[at]:
+        return Blade(starting_at(ring, ends.tip[at]), NO_POINTS, holes, oriented=True)
+    sides = ring.take(np.arange(ends.first[at], ends.last[at] + 1), mode="wrap")
     stalk = (sides + sides[::-1])[: len(sides) // 2 + 1] / 2
-    rest = starting_at(ring, last % len(ring))[: len(ring) - len(sides) + 2]
-    return Blade(evenly(np.concatenate([stalk[:1], rest]), 1), stalk, holes, oriented=True)
+    rest = starting_at(ring, ends.last[at] % len(ring))[: len(ring) - len(sides) + 2]
+    margin = evenly(np.concatenate([stalk[:1], rest]), 1)
+    in_stalk = contains(thinned(sides, 512), np.array([hole[0] for hole in holes], complex))
+    return Blade(margin, stalk, list(compress(holes, ~in_stalk)), oriented=True)
+
+
+def _past_stipules(ring: np.ndarray, span: float, holes: Sequence[np.ndarray]) -> Blade | None:
+    if not (trimmed := without_stipules(ring, span)):
+        return None
+    rest, cut = trimmed
+    ends = narrow_ends(rest, span_of(rest))
+    best = int(ends.odds.argmax())
+    if ends.odds[best] < SURE or ends.slenderness[best] < STUB or abs(rest[ends.tip[best]] - cut) > NARROW * span:
+        return None
+    blade = _at_end(rest, ends, best, [hole for hole in holes if contains(rest, hole[:1])])
+    # On a compound leaf, that was a leaflet.
+    return None if is_compound(blade.margin, blade.holes) else blade
 
 
 def _lopsidedness(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
@@ -74,9 +96,9 @@ def _lopsidedness(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return np.sqrt(np.abs(gaps.mean(axis=1)))
 
 
-def _at_notch(ring: np.ndarray, holes: Sequence[np.ndarray]) -> Blade | None:
+def _at_notch(ring: np.ndarray, span: float, holes: Sequence[np.ndarray]) -> Blade | None:
     """The blade whose base is the sinus on its mirror line. Overlapping basal lobes close that sinus to a hole."""
-    area, centre, span = swept(ring).sum(), centroid_of(ring), span_of(ring)
+    area, centre = swept(ring).sum(), centroid_of(ring)
     size = area**0.5
     if span > SLENDER_WITH_NOTCH * size:
         return None

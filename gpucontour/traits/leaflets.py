@@ -1,20 +1,31 @@
 """Leaflets: bodies of tissue that only a narrow neck joins to any wider one."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from gpucontour.specimens.shapes import TINY
-from gpucontour.traits.curves import NO_POINTS, dot_products, squared_distances, starting_at
+from gpucontour.specimens.shapes import TINY, swept
+from gpucontour.traits.curves import NO_POINTS, centroid_of, dot_products, squared_distances, starting_at
 
-STATIONS = 320
-# A leaflet is at least this wide, beside the widest; and its neck at most this wide, beside itself.
-SMALLEST, NECK = 0.3, 0.5
+# Beside the widest body: thinner discs are left out, and thinner bodies are no leaflets.
+THINNEST, SMALLEST = 0.08, 0.3
+# A neck's width beside its body's. Three bodies with necks make a leaf compound, and so do two with a plain one.
+NECK, PLAIN_NECK = 0.55, 0.25
+# A passage that is this wide, beside a disc, is no neck at all.
+EASY = 0.9
+# An arc with less than this share of the usual area is a piece of the rachis, or a leaflet's lobe.
+SLIGHT = 0.08
+FEWEST_STATIONS, MOST_STATIONS = 128, 512
+# Holes in a finely divided leaf: at least so many, and so many for each sinus.
+LACE, LACE_PER_SINUS = 20, 1.5
 
 
 def inscribed_discs(rings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The centre and radius of the largest disc that touches the outline from within, at evenly spread stations."""
-    stride = sum(map(len, rings)) // STATIONS + 1
+    # A much divided leaf needs more stations, lest a disc slip through between them.
+    length, area = sum(map(len, rings)), sum(swept(ring).sum() for ring in rings)
+    stride = int(length / np.clip(0.6 * length**2 / max(area, 1), FEWEST_STATIONS, MOST_STATIONS)) + 1
     coarse = [ring[::stride] for ring in rings if len(ring) > 3 * stride]
     if not coarse:
         return NO_POINTS, np.zeros(0)
@@ -36,32 +47,50 @@ def inscribed_discs(rings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray
     return centre[inside], radius[inside]
 
 
-def bodies(rings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The centre and radius of each body's widest disc, and the radius of its neck."""
+def _passages(centre: np.ndarray, radius: np.ndarray) -> np.ndarray:
+    """(discs, discs): the radius of the widest disc that can slide from one into the other."""
+    own, square = centre - centre.mean(), (radius**2).astype(np.float32)
+    apart = np.maximum(squared_distances(own, own), np.float32(0.01))
+    # Where the common chord lies between the two centres, it is the narrowest place; else the smaller disc is.
+    beyond = np.maximum(apart - np.abs(square - square[:, None]), 0)
+    return np.sqrt(np.maximum(np.minimum(square, square[:, None]) - beyond**2 / (4 * apart), 0))
+
+
+def necks(rings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each body's width beside the widest's, and the width of its neck toward any wider one beside its own."""
     centre, radius = inscribed_discs(rings)
-    order = np.argsort(-radius)[: (radius > SMALLEST * NECK * radius.max(initial=0)).sum()]
+    order = np.argsort(-radius)[: (radius > THINNEST * radius.max(initial=0)).sum()]
     centre, radius = centre[order], radius[order]
     if not len(order):
-        return centre, radius, radius
-    own = centre - centre.mean()
-    within = squared_distances(own, own) < (radius**2).astype(np.float32)
-    np.fill_diagonal(within, True)
-    # Each disc climbs to the widest that holds its centre, until it comes to one that none holds.
-    peak = within.argmax(axis=1)
+        return radius, radius
+    passages = _passages(centre, radius)
+    # Each disc climbs to the widest that it slides into with ease, until it comes to the widest of its body.
+    peak = (passages > EASY * radius[:, None]).argmax(axis=1)
     for _ in range(6):
         peak = peak[peak]
-    peaks, body = np.unique(peak, return_inverse=True)
-    small, large = np.nonzero(within & (body != body[:, None]))
-    passage = np.zeros((len(peaks), len(peaks)))
-    np.maximum.at(passage, (body[small], body[large]), radius[np.maximum(small, large)])
-    passage = np.maximum(passage, passage.T)
-    for via in np.flatnonzero(passage.any(axis=0)):
-        np.maximum(passage, np.minimum(passage[via], passage[via, :, None]), out=passage)
-    return centre[peaks], radius[peaks], np.tril(passage, -1).max(axis=1)
+    by_body = np.argsort(peak, kind="stable")
+    peaks, starts = np.unique(peak[by_body], return_index=True)
+    for _ in range(2):
+        passages = np.maximum.reduceat(passages[by_body], starts).T
+    for via in range(len(peaks)):
+        np.maximum(passages, np.minimum(passages[via], passages[via, :, None]), out=passages)
+    return radius[peaks] / radius[0], np.tril(passages, -1).max(axis=1) / radius[peaks]
 
 
-def find_leaflets(margin: np.ndarray, holes: Sequence[np.ndarray]) -> np.ndarray:
-    """The middle of each; none for a simple leaf."""
-    centre, radius, neck = bodies([margin, *holes])
-    leaflets = centre[(radius > SMALLEST * radius.max(initial=0)) & (neck < NECK * radius)]
-    return leaflets if len(leaflets) > 1 else NO_POINTS
+def is_compound(margin: np.ndarray, holes: Sequence[np.ndarray]) -> bool:
+    width, neck = necks([margin, *holes])
+    neck = neck[width > SMALLEST]
+    return bool((neck < NECK).sum() >= 3 or (neck < PLAIN_NECK).sum() >= 2)
+
+
+def leaflet_middles(margin: np.ndarray, sinuses: np.ndarray) -> np.ndarray:
+    """Of a compound leaf. Leaflets overlap, but their tips stand free: each is an arc between two sinuses."""
+    arcs = [margin[first : last + 1] for first, last in pairwise([0, *sinuses.tolist(), len(margin) - 1])]
+    areas = np.array([swept(arc).sum() for arc in arcs])
+    usual = (areas.clip(0) ** 2).sum() / areas.clip(TINY).sum()
+    return np.array([centroid_of(arc) for arc, area in zip(arcs, areas, strict=True) if area > SLIGHT * usual], complex)
+
+
+def is_lace(holes: int, sinuses: int) -> bool:
+    """Whether a divided leaf is so full of gaps that its outline does not show its parts, as a twice pinnate one is."""
+    return sinuses > 3 and holes > max(LACE, LACE_PER_SINUS * sinuses)

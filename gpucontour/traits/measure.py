@@ -10,7 +10,7 @@ from gpucontour.traits.axis import Axis, apex_of, axis_of, notched_apex
 from gpucontour.traits.blade import Blade, find_blade
 from gpucontour.traits.curves import NO_POINTS, bridged, centroid_of, evenly, length_of, span_of, without_staircase
 from gpucontour.traits.form import angle_at, asymmetry, circularity, solidity
-from gpucontour.traits.leaflets import find_leaflets
+from gpucontour.traits.leaflets import is_compound, is_lace, leaflet_middles
 from gpucontour.traits.lobes import deep_sinuses, incision, is_lobed, lobe_tips
 from gpucontour.traits.parameters import TRAITS
 from gpucontour.traits.teeth import Teeth, find_teeth
@@ -89,41 +89,42 @@ def _measure(blade: Blade) -> tuple[dict[str, float], dict[str, np.ndarray]]:
     area, centre = swept(margin).sum(), centroid_of(margin)
     size, tip = area**0.5, apex_of(margin, margin[0], area, centre)
     sinuses = deep_sinuses(margin, size, axis_of(margin, tip, area, may_bend=False).straightened)
-    apex = notched_apex(margin, tip, area, centre, sinuses.bottom)
-    leaflets = find_leaflets(margin, blade.holes) if len(sinuses) else NO_POINTS
-    compound = len(leaflets) > 0
+    lace = is_lace(len(blade.holes), len(sinuses))
+    compound = lace or (len(sinuses) > 0 and is_compound(margin, blade.holes))
+    if compound:
+        apex = apex_of(margin, margin[0], area, centre, broad=True)
+    else:
+        apex = notched_apex(margin, tip, area, centre, sinuses)
     lobed = not compound and is_lobed(sinuses, apex)
-    lobes = margin[lobe_tips(margin, sinuses)] if lobed else NO_POINTS
     axis = axis_of(margin, apex, area, may_bend=not (lobed or compound))
-    teeth = find_teeth(margin, size, apex, sinuses.bottom)
-    of_teeth = _of_teeth(margin, teeth)
-    # Without a base, any lobe could be the apex.
-    has_axis = blade.oriented or not (lobed or compound)
 
+    places = {"axis": NO_POINTS, "stalk": blade.stalk, "teeth": NO_POINTS, "lobes": NO_POINTS, "leaflets": NO_POINTS}
     values = {
         "blade_area_px2": area - compound * _area_of(blade.holes),
-        "lobes": len(lobes),
-        "leaflets": len(leaflets),
         "solidity": solidity(margin, axis),
         "circularity": circularity(margin, area),
-        **of_teeth,
     }
-    if has_axis:
-        width = np.ptp(axis.straightened.imag)
-        values |= {"blade_length_px": axis.length, "blade_width_px": width, "asymmetry": asymmetry(margin, axis)}
-    if blade.oriented:
-        values |= _of_ends(axis)
     if len(blade.stalk):
         values["petiole_length_px"] = length_of(blade.stalk)
-    if lobed and has_axis:
-        values["sinus_depth"] = np.median(incision(sinuses, axis.straightened))
-    return values, {
-        "axis": axis.points if has_axis else NO_POINTS,
-        "stalk": blade.stalk,
-        "teeth": margin[teeth.tips] if of_teeth else NO_POINTS,
-        "lobes": lobes,
-        "leaflets": leaflets,
-    }
+    if blade.oriented:
+        values |= _of_ends(axis)
+    # Without a base, any lobe could be the apex.
+    if blade.oriented or not (lobed or compound):
+        places["axis"], width = axis.points, np.ptp(axis.straightened.imag)
+        values |= {"blade_length_px": axis.length, "blade_width_px": width, "asymmetry": asymmetry(margin, axis)}
+        if lobed:
+            values["sinus_depth"] = np.median(incision(sinuses, axis.straightened))
+    if lace:
+        return values, places
+
+    if lobed:
+        places["lobes"] = margin[lobe_tips(margin, sinuses)]
+    if compound:
+        places["leaflets"] = leaflet_middles(margin, sinuses.bottom)
+    teeth = find_teeth(margin, size, apex, sinuses.bottom)
+    if of_teeth := _of_teeth(margin, teeth):
+        places["teeth"] = margin[teeth.tips]
+    return values | of_teeth | {"lobes": len(places["lobes"]), "leaflets": len(places["leaflets"])}, places
 
 
 def _of_ends(axis: Axis) -> dict[str, float]:
