@@ -72,7 +72,9 @@ def test_scenes_other_organs_cut_leaves_and_the_paper_s_system_are_not_measured(
     assert np.isfinite(found.mean_blades[0]).all() and np.isnan(found.mean_blades[1]).all()
 
 
-@pytest.mark.parametrize(("species", "each", "measured"), [(2, 500, 24), (20, 72, 120), (100, 9, 300), (900, 5, 2000)])
+@pytest.mark.parametrize(
+    ("species", "each", "measured"), [(2, 500, 24), (20, 72, 120), (100, 9, 200), (100, 40, 333), (1100, 5, 2000)]
+)
 def test_the_sample_is_bounded_and_spread_over_species_and_plants(species, each, measured):
     classes = np.arange(species).repeat(each)
     # Most of a species' pictures are of one plant.

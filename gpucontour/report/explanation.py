@@ -29,10 +29,10 @@ def explanation_figure(explanation: Explanation, *, parameters: bool = False) ->
     notes = [line for note in explanation.notes for line in wrap(note, _NOTE_LETTERS)]
     character_lines = len(explanation.characters) + _NOTE_LINE / _LINE * len(notes) + 0.5
     character_lines += (_BLADE_SIDE + 0.35) / _LINE * bool(explanation.blades)
-    # Without a word on characters, as for scenes, the maps come first.
+    # Without characters, as for scenes, the maps come first.
     lists_height = _LINE * max(len(terms), character_lines) + 0.65
     maps_height = size.imag + 1.2
-    lists, maps = (1.2, 1.2 + lists_height) if notes else (1.05 + maps_height, 1.05)
+    lists, maps = (1.2, 1.2 + lists_height) if explanation.blades else (1.05 + maps_height, 1.05)
     bottom = 1.2 + lists_height + maps_height
     plate = Plate(bottom + (_LINE * (wording.REASONS_LISTED + 2) if parameters else -0.3))
 

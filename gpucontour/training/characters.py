@@ -22,7 +22,7 @@ from gpucontour.traits.characters import CHARACTERS, DECODE_SIZE, SIDE_POINTS, l
 # Measuring a leaf takes about as long as training on it, so one picture in this many is measured.
 ONE_IN = 12
 # Within these bounds for each species, and this one in all.
-LEAST_EACH, MOST_EACH, MOST_IN_ALL = 3, 12, 2000
+LEAST_EACH, MOST_EACH, MOST_IN_ALL = 2, 12, 2000
 # So few take no time that anyone would notice.
 ALWAYS_AFFORDED = 64
 
@@ -104,7 +104,8 @@ def _blades(blades: np.ndarray, classes: np.ndarray, species: int) -> tuple[np.n
     has_axis = np.isfinite(blades).all(axis=1)
     for number in np.unique(classes[has_axis]):
         own = blades[has_axis & (classes == number)]
-        mean = own.mean(axis=0)
+        # All count as equally large, or one with a short axis, such as a torn one, would outweigh the rest.
+        mean = np.average(own, axis=0, weights=1 / own.std(axis=1))
         shapes[:, number] = mean, own[np.abs(own - mean).sum(axis=1).argmin()]
     means, typical = np.stack([shapes.real, shapes.imag], axis=-1).astype(np.float16)
     return means, typical
