@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bench.gpu_check import networks, steps
+from bench.gpu_check import kernels, networks, profiles, speed, steps
 from bench.gpu_check.measures import Row, SkippedError, Workload
 from gpucontour.data.synthetic import write_leaves
 from gpucontour.errors import GpuContourError
@@ -23,12 +23,17 @@ from gpucontour.outputs import check_destination, replacing
 STEPS: dict[str, tuple[Callable[[Workload], Iterator[Row]], int]] = {
     "installation": (steps.installation, 3),
     "stages": (steps.stages, 10),  # compiles for both backends
-    "device-tests": (steps.device_tests, 7),
-    "predictions": (steps.predictions, 5),
-    "kernels": (steps.kernels, 3),
-    "pipeline": (steps.pipeline, 4),
-    "networks": (networks.networks, 3),
-    "sanitizer": (steps.sanitizer, 3),
+    "pipeline": (speed.pipeline, 6),
+    "batch": (profiles.batch, 2),
+    "kernels": (kernels.kernels, 2),
+    "training": (speed.training, 8),
+    "predictions": (steps.predictions, 4),
+    "primitives": (kernels.primitives, 4),
+    "threads": (profiles.threads, 2),
+    "timeline": (profiles.timeline, 3),
+    "networks": (networks.networks, 4),
+    "device-tests": (steps.device_tests, 4),
+    "sanitizer": (steps.sanitizer, 2),
 }
 _SKIPPED_CODE, _ROW_MARK = 77, "row: "
 
@@ -72,7 +77,8 @@ def outcomes(names: Sequence[str], command: Sequence[str], seconds: float) -> It
             continue
         # Most steps need far less than their share, so one may take twice that, but never all that is left.
         own, later = 2 * STEPS[name][1], sum(STEPS[other][1] for other in names[index + 1 :])
-        yield (outcome := run_step(name, [*command, name], max(deadline - time.monotonic(), 1) * own / (own + later)))
+        limit = max(deadline - time.monotonic(), 1) * own / (own + later)
+        yield (outcome := run_step(name, [*command, name, str(limit)], limit))
         has_gpu = name != "installation" or "the GPU backend cannot run" not in outcome.note
 
 
@@ -90,9 +96,21 @@ def section(outcome: Outcome) -> str:
     return "\n".join([*lines, *(["```", outcome.note, "```", ""] if outcome.note else []), ""])
 
 
-def _work(step: str, folder: Path) -> int:
+def summary(found: Sequence[Outcome]) -> str:
+    """Short enough for the end of a log: each step's verdict, with its chief figures and its first failures."""
+    lines = ["## Summary", ""]
+    for outcome in found:
+        lines.append(f"- {outcome.step}: {outcome.status}. {' '.join(outcome.note.splitlines()[-2:])[-300:]}".rstrip())
+        failures = [row for row in outcome.rows if not row.ok][:3]
+        for row in [row for row in outcome.rows if row.headline and row.ok] + failures:
+            cells = "; ".join(f"{head}: {' '.join(cell.split())[-200:]}" for head, cell in row.cells.items() if cell)
+            lines.append(f"  - {cells}{'' if row.ok else '; FAILED'}")
+    return "\n".join([*lines, ""])
+
+
+def _work(folder: str, step: str, seconds: str) -> int:
     try:
-        for row in STEPS[step][0](Workload(folder)):
+        for row in STEPS[step][0](Workload(Path(folder), seconds=float(seconds))):
             print(_ROW_MARK + json.dumps(asdict(row)), flush=True)
     except SkippedError as reason:
         print(reason, file=sys.stderr)
@@ -109,23 +127,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m bench.gpu_check", description=__doc__)
     parser.add_argument("--output", type=Path, default=Path("gpu-check.md"), help="the report (default: %(default)s)")
     parser.add_argument("--only", nargs="+", choices=STEPS, default=list(STEPS), help="the steps to run")
-    parser.add_argument("--seconds", type=float, default=450, help="the limit for all steps (default: %(default)s)")
-    parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument(
+        "--seconds", type=float, default=540, help="the limit for the whole check (default: %(default)s)"
+    )
+    parser.add_argument("--worker", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args(arguments)
     if options.worker:
-        return _work(options.worker[1], Path(options.worker[0]))
+        return _work(*options.worker)
 
     check_destination(options.output)
-    report, failed = f"# GPU check\n\nPictures are synthetic leaves, {Workload.side} pixels square.\n\n", False
+    title, found = f"# GPU check\n\nPictures are synthetic leaves, {Workload.side} pixels square.\n\n", []
+    deadline = time.monotonic() + options.seconds
     with tempfile.TemporaryDirectory() as folder:
         draw(Workload(Path(folder)))
         command = [sys.executable, "-m", "bench.gpu_check", "--worker", folder]
-        for outcome in outcomes(options.only, command, options.seconds):
+        for outcome in outcomes(options.only, command, deadline - time.monotonic()):
             print(section(outcome), end="", flush=True)
-            report, failed = report + section(outcome), failed or outcome.status == "failed"
+            found.append(outcome)
             with replacing(options.output) as path:
-                path.write_text(report, encoding="utf-8")
-    return int(failed)
+                path.write_text(title + "".join(map(section, found)) + summary(found), encoding="utf-8")
+        print(summary(found), end="", flush=True)
+    return int(any(outcome.status == "failed" for outcome in found))
 
 
 if __name__ == "__main__":

@@ -6,11 +6,11 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from bench.gpu_check.measures import Row, SkippedError, Workload, ratio, seconds
-from gpucontour.data.pictures import read_picture
+from bench.gpu_check.measures import NOT_MEASURED, Row, SkippedError, Workload, seconds
 
 SIDE = 224
-NETWORKS = ("mobilenet_v3_small", "mobilenet_v3_large", "resnet18")
+# The first is the peer to be ahead of.
+NETWORKS = ("mobilenet_v3_large", "mobilenet_v3_small", "resnet18")
 
 
 def networks(work: Workload, device: str = "cuda") -> Iterator[Row]:
@@ -24,8 +24,8 @@ def networks(work: Workload, device: str = "cuda") -> Iterator[Row]:
     if on_gpu and not torch.cuda.is_available():
         raise SkippedError("this build of torch has no CUDA")
     torch.backends.cudnn.benchmark = True
-    batches, precision = max(work.timed_pictures // work.batch, 1), torch.float16 if on_gpu else torch.float32
-    host = torch.from_numpy(np.stack([read_picture(path).pixels for path in paths])).permute(0, 3, 1, 2)
+    batches, precision = max(work.timed_pictures // work.batch // 4, 1), torch.float16 if on_gpu else torch.float32
+    host = torch.from_numpy(np.stack(work.pixels(work.batch))).permute(0, 3, 1, 2)
     host, resident = host.pin_memory() if on_gpu else host, host.to(device)
 
     def from_files() -> torch.Tensor:
@@ -50,5 +50,5 @@ def networks(work: Workload, device: str = "cuda") -> Iterator[Row]:
         network = models.get_model(name, weights=None).eval().to(device, precision, memory_format=torch.channels_last)
         for source in inputs:
             taken = seconds(partial(label, network, source), torch.get_device_module(device).synchronize, work.repeats)
-            rate = ratio(batches * work.batch, taken if on_gpu else None, "{:,.0f}")
-            yield Row({"Network": name, "From": source, "GPU pictures/s": rate})
+            rate = f"{batches * work.batch / taken:,.0f}" if on_gpu else NOT_MEASURED
+            yield Row({"Network": name, "From": source, "GPU pictures/s": rate}, headline=name == NETWORKS[0])

@@ -1,97 +1,94 @@
-"""Recording the primitives' calls in a real batch, to replay them elsewhere and compare what comes out."""
+"""Catching the primitives' calls in a real run, so that each can be made again elsewhere."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
-from gpucontour.backends.protocol import Backend, Chains, Contours, Pyramid, Regions
-from gpucontour.data.pictures import Picture
-from gpucontour.encode.encoder import parameters_by_table, shares_of, stacked
-from gpucontour.encode.fisher import LOWEST_ODDS
-from gpucontour.settings import Settings
-from gpucontour.specimens.canvas import specimens_of
-from gpucontour.specimens.finder import find_specimens
-from gpucontour.vectors import describe_specimens
+from gpucontour.backends.protocol import Array, Backend
 
-PRIMITIVES = (
-    "pyramid",
-    "regions",
-    "edges",
-    "isolines",
-    "trace",
-    "amplitudes",
-    "walk",
-    "sample",
-    "partners",
-    "word_sums",
+# Two only move data, and the principal axes differ between the backends by design.
+_NOT_REPLAYED = ("to_host", "upload", "principal_axes")
+PRIMITIVES = tuple(
+    name for name, member in vars(Backend).items() if callable(member) and name[0] != "_" and name not in _NOT_REPLAYED
 )
-# Values are the same within this much, in grey levels or pixels.
-TOLERANCE = 0.01
 
 
-@dataclass
-class _Recorder:
-    backend: Backend
-    calls: dict[str, list[tuple]]
+class UploadedPictures:
+    """In a call's arguments, in place of what ``upload`` gave, which only its own backend can read."""
 
-    def __getattr__(self, name: str) -> Any:
-        member = getattr(self.backend, name)
-
-        def recording(*arguments: Any) -> Any:
-            self.calls[name].append(arguments)
-            return member(*arguments)
-
-        return recording if name in self.calls else member
+    def __init__(self, handle: Any, pictures: list[np.ndarray]) -> None:
+        self.handle, self.pictures = handle, pictures
 
 
-def record(backend: Backend, pictures: Sequence[Picture], settings: Settings) -> dict[str, list[tuple]]:
-    """The arguments of each call of each primitive while the pictures are described and encoded."""
-    recorder: Any = _Recorder(backend, {name: [] for name in PRIMITIVES})
-    survey, wanted = find_specimens(recorder, pictures), parameters_by_table(settings.encoded_blocks())
-    rng = np.random.default_rng(0)
-    for described in describe_specimens(survey, specimens_of(survey, each_leaf=settings.crop), settings, wanted):
-        # Random words stand in for a trained codebook.
-        for block in settings.encoded_blocks():
-            table = described.tables[block.table]
-            slopes = rng.standard_normal((settings.words, len(block.parameters)), np.float32) / 10
-            offsets = rng.standard_normal(settings.words, np.float32)
-            recorder.word_sums(
-                stacked(backend.xp, table, block.parameters), shares_of(table), slopes, offsets, LOWEST_ODDS
-            )
-    return recorder.calls
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: tuple
+    options: dict[str, Any]
+
+    def on(self, function: Callable[..., Any]) -> Any:
+        arguments = (value.handle if isinstance(value, UploadedPictures) else value for value in self.arguments)
+        return function(*arguments, **self.options)
+
+    def uploaded_by(self, upload: Callable[[list[np.ndarray]], Any]) -> "Call":
+        """The call for an implementation that keeps its pictures in another way."""
+        arguments = (
+            UploadedPictures(upload(value.pictures), value.pictures) if isinstance(value, UploadedPictures) else value
+            for value in self.arguments
+        )
+        return replace(self, arguments=tuple(arguments))
+
+
+def converted(value: Any, kind: type, convert: Callable[[Array], Array]) -> Any:
+    """A call, a result or a record, with ``convert`` applied to each array of that ``kind`` in it."""
+    inner = partial(converted, kind=kind, convert=convert)
+    if isinstance(value, kind):
+        return convert(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{field.name: inner(getattr(value, field.name)) for field in fields(value)})
+    if isinstance(value, dict):
+        return {name: inner(part) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return getattr(value, "_make", type(value))(map(inner, value))
+    return value
 
 
 def on_host(backend: Backend, value: Any) -> Any:
-    """An argument or a result, with its arrays on the host."""
-    if isinstance(value, Pyramid | Regions | Chains | Contours):
-        return replace(value, **{name: on_host(backend, part) for name, part in vars(value).items()})
-    if isinstance(value, tuple):
-        return tuple(on_host(backend, part) for part in value)
-    return backend.to_host(value) if isinstance(value, backend.xp.ndarray) else value
+    return converted(value, backend.xp.ndarray, backend.to_host)
 
 
-def _arrays(result: Any) -> Iterator[np.ndarray]:
-    if isinstance(result, np.ndarray):
-        yield result
-    elif not isinstance(result, int):
-        for part in result if isinstance(result, tuple) else vars(result).values():
-            yield from _arrays(part)
+def copied(backend: Backend, call: Call) -> Call:
+    """The call on copies of its arrays, so that it can be made without disturbing the run."""
+    return converted(call, backend.xp.ndarray, lambda array: array.copy())
 
 
-def differing_share(backend: Backend, first: Sequence[Any], second: Sequence[Any]) -> float:
-    """The share of values that differ between two lists of results. Of arrays of unlike size, it is the surplus."""
-    differing = total = 0
-    ours, theirs = (_arrays(on_host(backend, tuple(results))) for results in (first, second))
-    for one, other in zip(ours, theirs, strict=True):
-        total += max(one.size, other.size)
-        if one.shape == other.shape:
-            differing += int((~np.isclose(one, other, rtol=0, atol=TOLERANCE)).sum())
-        else:
-            differing += abs(one.size - other.size)
-    return differing / max(total, 1)
+@contextmanager
+def watched(backend: Backend, watcher: Callable[[Call, Callable[..., Any]], None]) -> Iterator[None]:
+    """Before each call of a primitive, ``watcher`` gets the call and the primitive. It must leave the arrays alone."""
+    uploads: dict[int, UploadedPictures] = {}
+
+    def upload(original: Callable[..., Any], pictures: Sequence[Array]) -> Any:
+        handle = original(pictures)
+        uploads[id(handle)] = UploadedPictures(handle, [np.array(on_host(backend, pixels)) for pixels in pictures])
+        return handle
+
+    def primitive(name: str, original: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        watcher(Call(name, tuple(uploads.get(id(value), value) for value in arguments), options), original)
+        return original(*arguments, **options)
+
+    with ExitStack() as patches:
+        patches.enter_context(mock.patch.object(backend, "upload", partial(upload, backend.upload)))
+        for name in PRIMITIVES:
+            patches.enter_context(mock.patch.object(backend, name, partial(primitive, name, getattr(backend, name))))
+        yield
 
 
-def replaying(function: Callable[..., Any], calls: Sequence[tuple]) -> Callable[[], list[Any]]:
-    return lambda: [function(*arguments) for arguments in calls]
+def outcome(backend: Backend, call: Call, function: Callable[..., Any]) -> dict[str, Any]:
+    """Make the call, and bring to the host its result and its arguments, into which a primitive may write."""
+    result = call.on(function)
+    return on_host(backend, {"result": result, "argument": dict(enumerate(call.arguments)) | call.options})

@@ -1,11 +1,12 @@
-"""The steps. Each yields rows as it goes, so that what it found before a failure is kept."""
+"""The steps that check results. Each yields rows as it goes, so that what it found before a failure is kept."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,21 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from bench.gpu_check import plain
-from bench.gpu_check.measures import Row, SkippedError, Workload, gpu_seconds, ratio, seconds
-from bench.gpu_check.replay import differing_share, on_host, record, replaying
+from bench.gpu_check.comparison import Differences
+from bench.gpu_check.measures import CPU, GPU, Row, SkippedError, Workload, decoder_fault
+from bench.gpu_check.replay import Call, copied, on_host, outcome, watched
 from gpucontour.backends.diagnosis import diagnose
 from gpucontour.backends.switch import get_backend
-from gpucontour.batches.records import Execution
-from gpucontour.classify.fitting import Labels
-from gpucontour.data.pictures import read_picture
-from gpucontour.model import Model
 from gpucontour.prediction import predict
 from gpucontour.settings import PRESETS
-from gpucontour.training import train
 
 ROOT = Path(__file__).parents[2]
-CPU, GPU = Execution("cpu"), Execution("gpu")
 # cuCIM may break a tie in Canny otherwise than the CPU does; every other primitive must agree throughout.
 MOST_DIFFERING = {"edges": 1e-3}
 LEAST_SAME_LABELS, MOST_PROBABILITY_GAP = 0.99, 0.001
@@ -62,32 +57,30 @@ def sanitizer(work: Workload) -> Iterator[Row]:
     yield _pytest("tests/backends/test_primitives.py", "-k", "on_device and not stride and not axes", under=under)
 
 
+def _against_the_cpu(differences: dict[str, Differences], call: Call, primitive: Callable[..., Any]) -> None:
+    cpu, gpu = get_backend("cpu"), get_backend("gpu")
+    expected = outcome(cpu, on_host(gpu, call).uploaded_by(cpu.upload), getattr(cpu, call.name))
+    differences[call.name].add(outcome(gpu, copied(gpu, call), primitive), expected)
+
+
 def stages(work: Workload) -> Iterator[Row]:
     """Each primitive on both backends, from the inputs that it met on the GPU."""
-    cpu, gpu = get_backend("cpu"), get_backend("gpu")
-    pictures = [read_picture(path) for path in work.paths("test")[: work.batch]]
-    uploaded = cpu.upload([picture.pixels for picture in pictures])
-    for preset, settings in PRESETS.items():
-        for name, calls in record(gpu, pictures, settings).items():
-            twins = [(uploaded, *call[1:]) if name == "pyramid" else on_host(gpu, call) for call in calls]
-            share = differing_share(gpu, replaying(getattr(gpu, name), calls)(), replaying(getattr(cpu, name), twins)())
-            if calls:
-                cells = {"Preset": preset, "Primitive": name, "Values that differ": f"{share:.4%}"}
-                yield Row(cells, share <= MOST_DIFFERING.get(name, 0))
-
-
-def _trained(work: Workload, preset: str, execution: Execution, every: int = 1) -> Model:
-    paths = work.paths("train")[::every]
-    return train(paths, Labels([path.parent.name for path in paths]), PRESETS[preset], execution, preset).model
+    for preset in PRESETS:
+        model, differences = work.model(preset), defaultdict(Differences)
+        with watched(get_backend("gpu"), partial(_against_the_cpu, differences)):
+            predict(model, work.pixels(work.compared_pictures), GPU)
+        for name, found in differences.items():
+            cells = {"Preset": preset, "Primitive": name, "Values that differ": str(found)}
+            yield Row(cells, found.share <= MOST_DIFFERING.get(name, 0))
 
 
 def predictions(work: Workload) -> Iterator[Row]:
-    paths = work.paths("test")
+    paths, fault = work.paths("test"), decoder_fault()
     truth = np.array([path.parent.name for path in paths])
     for preset in PRESETS:
         for trainer in (CPU, GPU):
-            model = _trained(work, preset, trainer)
-            runs = (CPU, GPU, GPU, replace(GPU, decoder="device"))
+            model = work.model(preset, trainer)
+            runs = (CPU, GPU, GPU, GPU if fault else replace(GPU, decoder="device"))
             on_cpu, on_gpu, again, decoded = (predict(model, paths, run).probabilities for run in runs)
             labels = [np.array(model.classes)[found.argmax(axis=1)] for found in (on_cpu, on_gpu, decoded)]
             same, repeats = (labels[0] == labels[1]).mean(), on_gpu.tobytes() == again.tobytes()
@@ -100,56 +93,8 @@ def predictions(work: Workload) -> Iterator[Row]:
                 f"Probabilities within {MOST_PROBABILITY_GAP}": f"{close:.1%}",
                 "Same bytes twice": "yes" if repeats else "no",
                 "Right, host decoder": f"{right:.1%}",
-                "Right, device decoder": f"{decoded_right:.1%}",
+                "Right, device decoder": "no decoder" if fault else f"{decoded_right:.1%}",
             }
             # So few pictures cannot resolve less than one of them.
             decoders_agree = abs(right - decoded_right) <= max(0.01, 1.5 / len(paths))
-            yield Row(cells, bool(same >= LEAST_SAME_LABELS and repeats and decoders_agree))
-
-
-def kernels(work: Workload) -> Iterator[Row]:
-    """Each primitive's kernels against plain CuPy, on the calls of one batch of the ``paper`` preset."""
-    gpu = get_backend("gpu")
-    pictures = [read_picture(path) for path in work.repeated(work.batch)]
-    stack = gpu.xp.asarray(np.stack([picture.pixels for picture in pictures]))
-    for name, calls in record(gpu, pictures, PRESETS["paper"]).items():
-        twins = [(stack, *call[1:]) for call in calls] if name == "pyramid" else calls
-        ours, theirs = replaying(getattr(gpu, name), calls), replaying(partial(getattr(plain, name), gpu.xp), twins)
-        share = differing_share(gpu, ours(), theirs())
-        ours_taken, theirs_taken = gpu_seconds(ours, work.repeats), gpu_seconds(theirs, work.repeats)
-        yield Row(
-            {
-                "Primitive": name,
-                "Kernels, GPU ms": ratio(ours_taken, 1e-3, "{:.3f}"),
-                "Plain CuPy, GPU ms": ratio(theirs_taken, 1e-3, "{:.3f}"),
-                "Speed-up": ratio(theirs_taken, ours_taken, "{:.1f}x"),
-                "Values that differ": f"{share:.4%}",
-            }
-        )
-
-
-def pipeline(work: Workload) -> Iterator[Row]:
-    """Pictures to probabilities, through ``predict``. The CPU uses every core, on a quarter of the pictures."""
-    xp, paths = get_backend("gpu").xp, work.repeated(work.timed_pictures)
-    decoded = {path: read_picture(path).pixels for path in set(paths)}
-    resident = {path: xp.asarray(pixels) for path, pixels in decoded.items()}
-    inputs: dict[str, tuple[list[Any], Execution]] = {
-        "device pixels": ([resident[path] for path in paths], GPU),
-        "host pixels": ([decoded[path] for path in paths], GPU),
-        "files, host decoder": (paths, GPU),
-        "files, device decoder": (paths, replace(GPU, decoder="device")),
-    }
-    for preset in PRESETS:
-        model, few = _trained(work, preset, GPU, every=2), paths[: max(len(paths) // 4, 1)]
-        cpu_rate = len(few) / seconds(partial(predict, model, few, CPU), list, 1)
-        for name, (sources, execution) in inputs.items():
-            taken = gpu_seconds(partial(predict, model, sources, execution), work.repeats)
-            yield Row(
-                {
-                    "Preset": preset,
-                    "From": name,
-                    "GPU pictures/s": ratio(len(sources), taken, "{:,.0f}"),
-                    "CPU pictures/s, from files": f"{cpu_rate:,.0f}",
-                    "Speed-up": ratio(len(sources) / cpu_rate, taken, "{:.1f}x"),
-                }
-            )
+            yield Row(cells, bool(same >= LEAST_SAME_LABELS and close >= 0.5 and repeats and decoders_agree))

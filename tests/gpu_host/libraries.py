@@ -126,6 +126,8 @@ def modules():
         get_current_stream=lambda: stream,
         get_allocator=lambda: allocators[-1],
         set_allocator=allocators.append,
+        Event=lambda: _like(real.cuda.Event, record=lambda: None, synchronize=lambda: None),
+        get_elapsed_time=lambda start_event, end_event: 1.0,
     )
 
     def import_from_cuml(name):

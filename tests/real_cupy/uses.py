@@ -14,6 +14,7 @@ from gpucontour.classify.fitting import Labels
 from gpucontour.prediction import predict, stream_leaf_predictions
 from gpucontour.settings import PRESETS
 from gpucontour.training import train
+from tests.backends import small_check
 from tests.backends.test_agreement import GPU, leaves, odd_pictures, small
 from tests.specimens.drawn_sheets import sheet
 
@@ -36,6 +37,12 @@ def product():
     scan = sheet(np.random.default_rng(0), ["oval", "lobed"], ["ruler", "writing"], fall=0.3)[0]
     gpucontour.measure_leaves(scan, objects="all", backend="gpu")
     list(stream_leaf_predictions(model, [scan], GPU))
+
+    # The parts of bench.gpu_check that call CuPy themselves.
+    with tempfile.TemporaryDirectory() as folder:
+        work = small_check.draw(Path(folder))
+        for step in ("primitives", "kernels", "batch"):
+            assert all(row.ok for row in small_check.rows_of(step, work))
 
 
 VARIABLE_LENGTH_ARRAY = """
