@@ -1,12 +1,11 @@
 """Each primitive as plain, batched array code: the yardstick for its kernels. Pictures must be of one size."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy import complex64, float32, int32, int64
 
-from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Regions, Resampling
+from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling
 
 
 def _shifted(xp: Any, planes: Array, by: int, axis: int) -> Array:
@@ -66,20 +65,6 @@ def pyramid(
         planes = xp.concatenate([colours, smooth, xp.hypot(*_sobel(xp, smooth))], axis=1) if len(gaussian) else colours
         levels.append(planes.reshape(*planes.shape[:2], -1))
     return Pyramid(xp.concatenate(levels, axis=2).swapaxes(0, 1).reshape(planes.shape[1], -1), tiles, len(levels))
-
-
-def regions(xp: Any, masks: Array, values: Array) -> Regions:
-    """The library's labels, and each sum from a running total over the pixels in order of their regions."""
-    ndimage = import_module("scipy.ndimage" if xp is np else "cupyx.scipy.ndimage")
-    label, count = ndimage.label(masks, np.pad([[[0, 1, 0], [1, 1, 1], [0, 1, 0]]], ((1, 1), (0, 0), (0, 0))))
-    picture, y, x = pixels = xp.nonzero(masks)
-    terms = xp.stack(
-        [xp.ones_like(x), picture, x, y, x * x, x * y, y * y, *(own[pixels].astype(int64) for own in values)]
-    )
-    order = xp.argsort(label[pixels])
-    totals = xp.cumsum(xp.concatenate([xp.zeros((len(terms), 1), int64), terms[:, order]], axis=1), axis=1)
-    ends = xp.searchsorted(label[pixels][order], xp.arange(-1, count + 1, dtype=int32), side="right")
-    return Regions(label, xp.diff(totals[:, ends], axis=1).T)
 
 
 def _level(pyramid: Pyramid, plane: Plane, level: int) -> Array:

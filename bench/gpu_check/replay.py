@@ -11,8 +11,8 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend
 
-# Two only move data, and the principal axes differ between the backends by design.
-_NOT_REPLAYED = ("to_host", "upload", "principal_axes")
+# These only move data, but for the principal axes, which differ between the backends by design.
+_NOT_REPLAYED = ("to_host", "fetch", "send", "upload", "principal_axes")
 PRIMITIVES = tuple(
     name for name, member in vars(Backend).items() if callable(member) and name[0] != "_" and name not in _NOT_REPLAYED
 )
