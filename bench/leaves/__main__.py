@@ -1,6 +1,7 @@
 """Count and measure the leaves of real sheets, name leaves on spoilt and shared sheets, and time crowded ones."""
 
 import json
+import sys
 import time
 from argparse import Namespace
 from collections import defaultdict
@@ -12,6 +13,7 @@ import numpy as np
 from bench.common.options import add_choice, add_tuning, parser_for, run
 from bench.common.results import Results, Row
 from bench.common.splits import Split, named_split, paths_of, ranks_of, spread, top1, trained
+from bench.leaves import plantcv_recipe, scales
 from bench.leaves.sheets import in_a_grid, in_a_row
 from bench.robustness.changes import unevenly_lit, with_edge_lines
 from gpucontour import measure_leaves
@@ -20,13 +22,12 @@ from gpucontour.batches.runner import run_batches
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.samples import SHEET, Sample
 from gpucontour.data.sources import read_dataset
-from gpucontour.extraction.leaves import flagged
-from gpucontour.extraction.tables import outline_job
+from gpucontour.extraction.leaves import OutlineTable
 from gpucontour.model import Model
 from gpucontour.prediction import MIXED, predict, stream_leaf_predictions
 from gpucontour.settings import settings_for
 
-PARTS = ("scans", "single", "touching", "naming", "time")
+PARTS = ("scans", "scales", "single", "touching", "naming", "time", "plantcv")
 SINGLE = ("leafsnap", "imageclef2011", "swedish", "leaves100")
 NAMED = ("swedish", "imageclef2011")
 # How many sheets are put together for a figure, and the shares of a leaf that another covers.
@@ -47,6 +48,15 @@ def benchmark(options: Namespace, results: Results) -> None:
         counts, areas = real_sheets(options.data / "scans")
         results.add("Sheets with the right number of leaves", counts)
         results.add("Tissue area against ImageJ", areas, {"Difference, %": 2})
+    if "scales" in options.parts:
+        results.add("Area by four dots against LeafByte", scales.dots(options.data / "scans"), {"Difference, %": 2})
+        results.add("The ruler against the traced centimetre", scales.rulers(options.data / "scans"))
+        results.add("Scales read where there is no such reference", scales.false_scales(options.data))
+    if "plantcv" in options.parts:
+        if plantcv_recipe.is_installed():
+            results.add("Measuring the scans on one core", plantcv_recipe.side_by_side(options.data / "scans"))
+        else:
+            print("Skipped the comparison with PlantCV: the package plantcv is not installed.", file=sys.stderr)
     if "single" in options.parts:
         sets = {name: split.test for name, split in splits.items()}
         sets["leafsnap/lab"] = read_dataset([options.data / "leafsnap" / "lab"]).samples
@@ -81,20 +91,20 @@ def real_sheets(folder: Path) -> tuple[list[Row], list[Row]]:
             for group in (name.partition("/")[0], "all"):
                 right[group].append(len(found["leaf"]) == known["leaves"])
         for leaf, expected in enumerate(known.get("tissue_area_mm2", ())):
-            tissue = (found["area_mm2"] - found["hole_area_mm2"])[leaf : leaf + 1].sum()
+            tissue = found["tissue_area_mm2"][leaf : leaf + 1].sum()
             areas.append({"Picture": name, "Leaf": leaf, "Difference, %": float(100 * (tissue / expected - 1))})
     return [{"Folder": name, "Sheets": len(own), "Right": sum(own)} for name, own in sorted(right.items())], areas
 
 
 def single_leaves(name: str, samples: Sequence[Sample], execution: Execution) -> Row:
-    batches = [batch.arrays for batch in run_batches(outline_job("leaves"), paths_of(samples), execution)]
+    batches = [batch.arrays for batch in run_batches(OutlineTable(), paths_of(samples), execution)]
     counts, rows = (np.concatenate([arrays[key] for arrays in batches]) for key in ("counts", "rows"))
     return {
         "Set": name,
         "Pictures": len(samples),
         "Exactly one leaf, %": 100 * float((counts == 1).sum() / len(samples)),
         "Wrong": len(samples) - int((counts == 1).sum()),
-        "Leaves marked touching, %": 100 * float(flagged(rows, "touching").mean()),
+        "Leaves marked touching, %": 100 * float(rows["touching"].mean()),
     }
 
 

@@ -17,6 +17,8 @@ class TableName(StrEnum):
     segments = "segments"
     pairs = "pairs"
     outlines = "outlines"
+    shapes = "shapes"
+    fourier = "fourier"
 
 
 class Objects(StrEnum):
@@ -26,18 +28,30 @@ class Objects(StrEnum):
 
 def extract(
     inputs: options.Inputs,
-    output: Annotated[Path, Option(metavar="FILE", help="A .parquet or .csv file.")],
+    output: Annotated[Path, Option(metavar="FILE", help="A .parquet or .csv file, or .tps for shapes.")],
     table: Annotated[
-        TableName, Option(help="A row for each picture, segment, pair, or leaf on a sheet.")
+        TableName,
+        Option(help="outlines has each leaf's size and traits, shapes its blade's points, fourier their coefficients."),
     ] = TableName.vectors,
-    model: Annotated[Path | None, Option(metavar="FILE", help="Describe pictures as this model does.")] = None,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="Name each leaf, or describe pictures, as this model does.")
+    ] = None,
     preset: Annotated[str | None, Option(metavar="NAME", help="Without --model. Default: paper.")] = None,
     assignments: options.Set = None,
     dpi: Annotated[
         float | None, Option(metavar="N", help="Add millimetres at this resolution. A file's own tag is never used.")
     ] = None,
+    scale: Annotated[
+        str | None,
+        Option(
+            metavar="KIND",
+            help="Add millimetres by what lies in each picture: square=MM, disc=MM, dots=MM, ruler or ruler=inch.",
+        ),
+    ] = None,
+    points: Annotated[int | None, Option(metavar="N", help="For shapes: points on each outline. Default: 200.")] = None,
+    harmonics: Annotated[int | None, Option(metavar="N", help="For fourier: how many. Default: 20.")] = None,
     check: Annotated[
-        Path | None, Option(metavar="FOLDER", help="For outlines: also draw what was measured, with a page over all.")
+        Path | None, Option(metavar="FOLDER", help="For leaves: also draw what was measured, with a page over all.")
     ] = None,
     objects: Annotated[
         Objects, Option(help="For outlines: all also measures rulers, labels and other things.")
@@ -62,6 +76,9 @@ def extract(
         preset=preset,
         changes=asdict(options.settings_from(preset or tables.PLAIN_PRESET, assignments)) if assignments else None,
         dpi=dpi,
+        scale=scale,
+        points=points,
+        harmonics=harmonics,
         plant_from=plant_from,
         objects=str(objects),
         background=background and str(background),
@@ -69,10 +86,11 @@ def extract(
         execution=options.execution_from(backend, jobs, max_pixels, decoder, scheduler),
     )
     say_notes(written.notes)
-    if (empty := written.empty) and table != TableName.outlines:
+    if (empty := written.empty) and table not in tables.LEAF_TABLES:
         say_notes([f"{len(empty)} picture(s) have the status {tables.EMPTY[table]}: {name_some(map(str, empty))}"])
     unreadable = report_unreadable(written.unreadable)
-    print_line(f"Wrote {output}: {written.rows} rows from {written.pictures} pictures.")
+    rows = "outlines" if output.suffix.lower() == ".tps" else "rows"
+    print_line(f"Wrote {output}: {written.rows} {rows} from {written.pictures} pictures.")
     if check:
         print_line(f"Open {check / check_folder.PAGE} to see what was measured.")
     exit_if_unreadable(unreadable)

@@ -25,9 +25,15 @@ from gpucontour.errors import DataError, OutputError
 from gpucontour.outputs import from_spreadsheet_cell, replacing, spreadsheet_cell
 
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt"})
-COLUMNS = ("path", "label", "background", "organ", "plant", "author")
+COLUMNS = ("path", "label", "background", "organ", "plant", "author", "dpi")
 
-_NORMALISERS = {"background": normal_background, "organ": normal_organ, "plant": normal_name, "author": normal_name}
+_NORMALISERS = {
+    "background": normal_background,
+    "organ": normal_organ,
+    "plant": normal_name,
+    "author": normal_name,
+    "dpi": normal_name,
+}
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 _HEADER_WITHIN_LINES = 50
 
@@ -76,15 +82,16 @@ def read_manifest(path: Path, *, labelled: bool = True, metadata: bool = True) -
 
 def write_manifest(path: Path, samples: Iterable[Sample]) -> None:
     """Write a manifest that a spreadsheet opens as text and `read_manifest` reads back."""
-    folder = path.parent.resolve()
+    folder, samples = path.parent.resolve(), [*samples]
+    columns = [name for name in COLUMNS if name != "dpi" or any(sample.dpi for sample in samples)]
     # The byte-order mark is what tells Excel that the file is UTF-8.
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(COLUMNS)
+        writer.writerow(columns)
         for sample in samples:
             # In a manifest, the file's own path would stand for all of its pages.
             picture = page_path(sample.path, 1) if page_count(sample.path) > 1 else sample.path
-            cells = [_relative(picture, folder), *(getattr(sample, name) or "" for name in COLUMNS[1:])]
+            cells = [_relative(picture, folder), *(getattr(sample, name) or "" for name in columns[1:])]
             try:
                 writer.writerow(map(spreadsheet_cell, cells))
             except UnicodeEncodeError:

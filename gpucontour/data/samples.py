@@ -44,6 +44,7 @@ class Sample:
     plant: str | None = None
     author: str | None = None
     kind: str | None = None
+    dpi: str | None = None  # as its manifest has it, since only measuring needs it to be a number
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,1 +1,1 @@
-"""Measurement tables: image vectors, segments, pairs, and the outlines of leaves."""
+"""Measurement tables: image vectors, segments, pairs, and the outlines, traits and shapes of leaves."""

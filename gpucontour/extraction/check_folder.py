@@ -8,10 +8,11 @@ import numpy as np
 
 from gpucontour.batches.records import Batch
 from gpucontour.errors import OutputError
-from gpucontour.extraction.leaves import counted, flagged
+from gpucontour.extraction.account import Summary, counted
 from gpucontour.outputs import FIGURE_MARK, check_destination, is_figure, replacing, terminal_text
-from gpucontour.specimens.findings import CAUSES, Cause
+from gpucontour.specimens.findings import CAUSES
 from gpucontour.specimens.records import Role
+from gpucontour.traits.references import DOUBTS
 
 PAGE = "index.html"
 # The most characters of a picture's name that its check picture keeps.
@@ -26,6 +27,7 @@ class Entry:
     file: str | None  # None if it is unreadable
     leaves: int
     set_aside: str
+    px_per_mm: float  # or NaN
     doubts: tuple[str, ...]
     rank: tuple[bool, ...]  # which doubts it raises, the gravest first
 
@@ -47,28 +49,29 @@ class CheckFolder:
             if (folder / name).exists():
                 check_destination(folder / name)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, sheets: Sequence[Summary]) -> None:
+        """``sheets`` are of the batch's readable pictures."""
         for at, reason in batch.errors.items():
-            self._entries.append(Entry(str(self._sources[at]), None, 0, "", (f"Unreadable: {reason}",), (True,) * 5))
-        if not batch.arrays:
+            name = str(self._sources[at])
+            self._entries.append(Entry(name, None, 0, "", np.nan, (f"Unreadable: {reason}",), (True, True)))
+        if not sheets:
             return
-        arrays = batch.arrays
-        drawn = np.split(arrays["check"], arrays["check_bytes"].cumsum()[:-1])
-        rows = np.split(arrays["rows"], arrays["counts"].cumsum()[:-1])
-        for row, at in enumerate(batch.readable.tolist()):
+        drawn = np.split(batch.arrays["check"], batch.arrays["check_bytes"].cumsum()[:-1])
+        for at, sheet, jpeg in zip(batch.readable.tolist(), sheets, drawn, strict=True):
             with replacing(self.folder / self._files[at]) as temporary:
-                temporary.write_bytes(drawn[row].tobytes())
-            things, cause = arrays["things"][row], Cause(arrays["cause"][row])
-            touching, cut = (np.flatnonzero(flagged(rows[row], name)).tolist() for name in ("touching", "cut_by_frame"))
+                temporary.write_bytes(jpeg.tobytes())
             doubts = {
-                f"No leaves: {CAUSES.get(cause)}.": cause != Cause.NONE,
-                f"Touching or partly hidden: leaf {', '.join(map(str, touching))}.": bool(touching),
-                f"Cut by the frame: leaf {', '.join(map(str, cut))}.": bool(cut),
-                "Something that is no frame, scale, label or speck was set aside.": bool(things[Role.OTHER]),
+                f"No leaves: {CAUSES.get(sheet.cause)}.": sheet.cause,
+                f"No scale: {DOUBTS.get(sheet.doubt)}.": sheet.doubt,
+                "The manifest's dpi is used, but the reference disagrees with it.": sheet.overruled,
+                f"Touching or partly hidden: leaf {_listed(sheet.touching)}.": sheet.touching,
+                f"Cut by the frame: leaf {_listed(sheet.cut_by_frame)}.": sheet.cut_by_frame,
+                f"No blade could be told: leaf {_listed(sheet.without_blade)}.": sheet.without_blade,
+                "Something that is no frame, scale, label or speck was set aside.": sheet.things[Role.OTHER],
             }
-            raised = tuple(text for text, holds in doubts.items() if holds)
-            name, leaves = str(self._sources[at]), int(things[Role.LEAF])
-            self._entries.append(Entry(name, self._files[at], leaves, counted(things), raised, (*doubts.values(),)))
+            raised, rank = tuple(filter(doubts.get, doubts)), (False, *map(bool, doubts.values()))
+            leaves, set_aside = int(sheet.things[Role.LEAF]), counted(sheet.things)
+            self._entries.append(Entry(sheet.name, self._files[at], leaves, set_aside, sheet.px_per_mm, raised, rank))
 
     def finish(self) -> None:
         from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -79,6 +82,10 @@ class CheckFolder:
         page = environment.get_template("check_page.html").render(entries=entries, mark=FIGURE_MARK)
         with replacing(self.folder / PAGE) as temporary:
             temporary.write_text(page, encoding="utf-8")
+
+
+def _listed(numbers: Sequence[int]) -> str:
+    return ", ".join(map(str, numbers))
 
 
 def _file_names(sources: Sequence[Path]) -> list[str]:

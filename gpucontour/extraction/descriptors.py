@@ -1,9 +1,11 @@
 """A batch's segments and pairs as named columns, in the pixels of the full-size pictures."""
 
 from collections.abc import Iterator, Sequence
-from typing import cast
+from dataclasses import dataclass
+from typing import ClassVar, cast
 
 import numpy as np
+from numpy.lib.recfunctions import unstructured_to_structured
 
 from gpucontour.backends.protocol import Backend, Contours
 from gpucontour.data.pictures import Picture
@@ -11,12 +13,11 @@ from gpucontour.descriptors.geometry import on_canvas
 from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.records import Pairs, Segments, Table
 from gpucontour.descriptors.steps import Described
+from gpucontour.extraction.tables import Columns
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Canvas, specimens_of
 from gpucontour.specimens.finder import find_specimens
 from gpucontour.vectors import describe_specimens
-
-Columns = dict[str, np.ndarray]
 
 # What stands before a table's parameters.
 LEADING = {
@@ -29,6 +30,35 @@ LEADING = {
         *("distance_px", "scale", "weight"),
     ),
 }
+_WHOLE_NUMBERS = ("segment", "pair", "first_segment", "second_segment", "level")
+
+
+@dataclass(frozen=True)
+class DescriptorTable:
+    """The job of ``segments`` or ``pairs``."""
+
+    table: str
+    settings: Settings
+    title: ClassVar[str] = "Extracting"
+
+    def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
+        gathered = DescriptorRows(self.table, pictures)
+        for described in describe_tables(backend, pictures, self.settings, self.table):
+            gathered.add(described)
+        return {"counts": gathered.counts, "rows": gathered.rows()}
+
+    def no_rows(self) -> np.ndarray:
+        return np.empty(0, _row_type(self.table))
+
+    def columns(self, rows: np.ndarray) -> Columns:
+        return {
+            name: rows[name].astype(np.int32 if name in _WHOLE_NUMBERS else np.float32)
+            for name in rows.dtype.names or ()
+        }
+
+
+def _row_type(table: str) -> np.dtype:
+    return np.dtype([(name, np.float32) for name in (*LEADING[table], *PARAMETERS[table])])
 
 
 class DescriptorRows:
@@ -63,9 +93,9 @@ class DescriptorRows:
         self._parts.append(np.stack(columns, axis=2, dtype=np.float32)[weight > 0])
 
     def rows(self) -> np.ndarray:
-        """(rows, ``LEADING`` and parameters) float32. Each leaf has an equal share of its picture's weight."""
-        rows = np.concatenate(self._parts)
-        rows[:, LEADING[self.table].index("weight")] /= self._leaves.repeat(self.counts)
+        """With ``LEADING`` and the parameters by name. Each leaf has an equal share of its picture's weight."""
+        rows = unstructured_to_structured(np.concatenate(self._parts), _row_type(self.table))
+        rows["weight"] /= self._leaves.repeat(self.counts)
         return rows
 
 

@@ -1,5 +1,6 @@
 """One picture's contours and measurement tables, in memory."""
 
+import os
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +9,11 @@ from gpucontour.backends.protocol import Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.batches.tasks import name_of
 from gpucontour.data.pictures import PictureSource, read_picture
-from gpucontour.extraction.descriptors import Columns, DescriptorRows, contour_places, describe_tables
-from gpucontour.extraction.leaves import Account
-from gpucontour.extraction.tables import PLAIN_PRESET, TableJob, check_dpi, outline_job
+from gpucontour.extraction.account import Account, summaries
+from gpucontour.extraction.descriptors import DescriptorRows, DescriptorTable, contour_places, describe_tables
+from gpucontour.extraction.request import Request
+from gpucontour.extraction.tables import PLAIN_PRESET, Columns, resolution, with_millimetres
+from gpucontour.model import Model
 from gpucontour.routes import is_sheet
 from gpucontour.settings import settings_for
 from gpucontour.specimens.canvas import Canvas
@@ -42,13 +45,35 @@ def describe(
     backend: str | None = None,
     **settings: object,
 ) -> Description:
-    """The contours, segments and pairs of a path, a Pillow image, or a NumPy or CuPy array.
+    """The contours, segments and pairs of one picture.
 
-    ``settings`` change the preset, and ``dpi`` adds millimetres. A blank picture gives empty tables; an unreadable one
-    raises ``UnreadablePictureError``.
+    Parameters
+    ----------
+    image : path, Pillow image, or NumPy or CuPy array
+        A blank one gives empty tables; an unreadable one raises ``UnreadablePictureError``.
+    preset : str
+        The settings to start from.
+    dpi : float, optional
+        Adds each length's twin in millimetres.
+    backend : {"auto", "cpu", "gpu"}, optional
+        By default, that of ``GPUCONTOUR_BACKEND``.
+    **settings
+        Changes to the preset.
+
+    Returns
+    -------
+    Description
+        Places and ``*_px`` are in pixels of the picture, and parameters in those of the canvas.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[-100:100, -100:100]
+    >>> disc = np.where(np.hypot(x, y) < 60, 0, 255).astype(np.uint8)
+    >>> found = describe(disc, backend="cpu")
+    >>> found.contours[0].closed, round(float(found.segments["weight"].sum()), 3)
+    (True, 1.0)
     """
-    check_dpi(dpi)
-    chosen = settings_for(preset, settings)
+    px_per_mm, chosen = resolution(dpi), settings_for(preset, settings)
     picture = read_picture(image, long_side=chosen.decode_size)
     tables, contours = {table: DescriptorRows(table, [picture]) for table in ("segments", "pairs")}, []
     for described in describe_tables(get_backend(backend), [picture], chosen, *tables):
@@ -56,29 +81,78 @@ def describe(
         contours += _contours(described.canvas, lines, picture.stretch)
         for rows in tables.values():
             rows.add(described)
-    return Description(contours, *(TableJob(name, chosen).columns(own.rows(), dpi) for name, own in tables.items()))
+    columns = (DescriptorTable(name, chosen).columns(own.rows()) for name, own in tables.items())
+    return Description(contours, *(with_millimetres(own, px_per_mm) for own in columns))
 
 
 def measure_leaves(
     image: PictureSource,
     *,
+    table: str = "outlines",
     dpi: float | None = None,
+    scale: str | None = None,
+    model: Model | str | os.PathLike | None = None,
+    points: int | None = None,
+    harmonics: int | None = None,
     objects: str = "leaves",
     background: str | None = None,
     backend: str | None = None,
 ) -> Columns:
-    """The ``outlines`` table of one picture: a row for each leaf on its sheet, largest first.
+    """Measure the leaves on one sheet, largest first.
 
-    ``objects="all"`` adds rows for rulers, labels and all other things, and ``background="sheet"`` says that there is
-    a ground to find. What was set aside, and why there is no leaf, goes to the logger ``gpucontour``.
+    What was set aside, and why there is no leaf or no scale, goes to the logger ``gpucontour``.
+
+    Parameters
+    ----------
+    image : path, Pillow image, or NumPy or CuPy array
+    table : {"outlines", "shapes", "fourier"}
+        Each leaf's size and traits, the points of its blade's outline, or their elliptic Fourier coefficients.
+    dpi : float, optional
+        The picture's resolution, which adds millimetres.
+    scale : str, optional
+        Or else the reference in it: ``square=MM``, ``disc=MM``, ``dots=MM``, ``ruler`` or ``ruler=inch``.
+    model : Model or path, optional
+        Adds ``species``, ``probability`` and ``species_status``.
+    points, harmonics : int, optional
+        How many, for ``shapes`` (200) and for ``fourier`` (20).
+    objects : {"leaves", "all"}
+        ``all`` adds rows for rulers, labels and all other things.
+    background : {"sheet", "natural"}, optional
+        ``sheet`` says that there is a ground to find.
+    backend : {"auto", "cpu", "gpu"}, optional
+        By default, that of ``GPUCONTOUR_BACKEND``.
+
+    Returns
+    -------
+    dict of arrays
+        The table's columns, as ``pandas.DataFrame`` takes them. An empty number is NaN, so counts are floats.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:300, :400]
+    >>> sheet = np.full((300, 400, 3), 245, np.uint8)
+    >>> sheet[np.hypot((x - 220) / 120, (y - 150) / 60) < 1] = 60, 120, 50
+    >>> sheet[30:80, 30:80] = 0
+    >>> leaves = measure_leaves(sheet, scale="square=10", backend="cpu")
+    >>> leaves["px_per_mm"].round().tolist(), leaves["length_mm"].round().tolist()
+    ([5.0], [48.0])
     """
-    check_dpi(dpi)
-    job = outline_job(objects)
+    request = Request(
+        table=table,
+        model=model,
+        dpi=dpi,
+        scale=scale,
+        objects=objects,
+        background=background,
+        points=points,
+        harmonics=harmonics,
+    )
+    job = request.leaf_job()
     picture = replace(read_picture(image, long_side=job.settings.decode_size), on_sheet=is_sheet(background))
     arrays, account = job(get_backend(backend), [picture]), Account(job.every_thing)
-    account.add([name_of(image)], arrays)
+    account.add(next(summaries([name_of(image)], arrays, None)))
     account.log()
-    return job.columns(arrays["rows"], dpi)
+    return with_millimetres(job.columns(arrays["rows"]), resolution(dpi))
 
 
 def _contours(canvas: Canvas, lines: Contours, stretch: float) -> list[Contour]:

@@ -1,98 +1,162 @@
-"""The ``outlines`` table: a row for each leaf, and an account of all else that lay on the sheets."""
+"""The tables of leaves: ``outlines``, ``shapes`` and ``fourier``. Their rows are structured arrays."""
 
-import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import joined_arrays
 from gpucontour.data.pictures import Picture
-from gpucontour.data.survey import name_some
+from gpucontour.extraction.account import summary_of
 from gpucontour.extraction.check_picture import draw_check
-from gpucontour.specimens.findings import CAUSES, Cause, cause_of
-from gpucontour.specimens.outlines import BOX, numbered_leaves, reading_order, survey_to_measure, trace_outlines
+from gpucontour.extraction.sheets import Measured, Sheet, measure_sheet
+from gpucontour.extraction.species import ANSWER, Namer
+from gpucontour.extraction.tables import Columns
+from gpucontour.settings import Settings, settings_for
+from gpucontour.specimens.outlines import BOX, DECODE_SIZE
 from gpucontour.specimens.records import Role
+from gpucontour.traits.parameters import TRAITS
+from gpucontour.traits.references import Reference
+from gpucontour.traits.shapes import HARMONICS, POINTS, evenly_spaced, fourier_coefficients, fourier_names
 
+Fields = dict[str, type | tuple[type, int]]
+
+FLAGS = ("cut_by_frame", "touching")
 MEASURES = (
     *("x", "y", *BOX, "angle", "cut_by_frame"),
     *("length_px", "width_px", "perimeter_px", "area_px2", "hole_area_px2", "touching"),
 )
-COLUMNS = ("leaf", *MEASURES, "reading_order", "role")
-OBJECTS = ("leaves", "all")
 
 
-def measure_sheets(
-    backend: Backend, pictures: Sequence[Picture], *, every_thing: bool, check: bool
-) -> dict[str, np.ndarray]:
-    """``counts`` and ``rows``; each picture's ``cause`` and number of things by role; and its ``check`` as JPEG."""
-    return joined_arrays([_measure_sheet(backend, picture, every_thing, check) for picture in pictures])
+@dataclass(frozen=True, kw_only=True)
+class LeafTable(ABC):
+    """Besides ``counts`` and ``rows``, it gives the arrays of ``summary_of``, and the ``check`` pictures as JPEG."""
+
+    reference: Reference | None = None
+    namer: Namer | None = None
+    every_thing: bool = False  # not the leaves alone
+    check: bool = False  # draw each picture
+    title: ClassVar[str] = "Measuring"
+    table: ClassVar[str]
+
+    @abstractmethod
+    def fields(self) -> Fields:
+        """What stands between ``leaf`` and the species."""
+
+    @abstractmethod
+    def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
+        """One thing's fields. If it has a ``point``, that says how many rows it gets."""
+
+    @cached_property
+    def settings(self) -> Settings:
+        return settings_for(changes={"decode_size": DECODE_SIZE})
+
+    def no_rows(self) -> np.ndarray:
+        named = [("answer", ANSWER)] if self.namer else []
+        return np.zeros(0, [("leaf", np.int32), *self.fields().items(), *named, ("px_per_mm", np.float64)])
+
+    def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
+        sheets = (measure_sheet(backend, own, self.reference, every_thing=self.every_thing) for own in pictures)
+        return joined_arrays([*map(self._arrays, sheets)])
+
+    def _arrays(self, sheet: Sheet) -> dict[str, np.ndarray]:
+        parts, answers = [self.no_rows()], self.namer.answers(sheet) if self.namer else None
+        for at, thing in enumerate(sheet.things):
+            values = self.values(sheet, thing) | {"leaf": thing.number, "px_per_mm": thing.view.px_per_mm}
+            if answers is not None:
+                values["answer"] = answers[at]
+            parts.append(np.empty(np.size(values.get("point", 0)), parts[0].dtype))  # type: ignore[arg-type]
+            for name in parts[0].dtype.names or ():
+                parts[-1][name] = values.get(name, np.nan)
+        rows = np.concatenate(parts, dtype=parts[0].dtype)
+        drawn = np.frombuffer(draw_check(sheet) if self.check else b"", np.uint8)
+        return summary_of(sheet) | {
+            "counts": np.array([len(rows)]),
+            "rows": rows,
+            "check": drawn,
+            "check_bytes": np.array([len(drawn)]),
+        }
+
+    def columns(self, rows: np.ndarray) -> Columns:
+        columns = {"leaf": rows["leaf"].copy()}
+        for name in self.fields():
+            columns |= self.unpacked(name, rows[name].copy())
+        if self.namer:
+            columns |= self.namer.columns(rows["answer"])
+        return columns | ({"px_per_mm": rows["px_per_mm"]} if self.reference else {})
+
+    def unpacked(self, name: str, values: np.ndarray) -> Columns:
+        return {name: values}
 
 
-def _measure_sheet(backend: Backend, picture: Picture, every_thing: bool, check: bool) -> dict[str, np.ndarray]:
-    survey = survey_to_measure(backend, picture)
-    finding, leaves, others = survey.findings[0], numbered_leaves(survey), []
-    if finding and every_thing:
-        others = trace_outlines(survey, finding, np.setdiff1d(finding.things, finding.leaves))
-    # Leaves come first, so that their numbers do not depend on what else is asked for.
-    outlines, order = leaves + others, [*reading_order(leaves), *(len(leaves) + reading_order(others))]
-    rows = [
-        (number, *(getattr(outline, name) for name in MEASURES), place, outline.role)
-        for number, (outline, place) in enumerate(zip(outlines, order, strict=True))
-    ]
-    drawn = np.frombuffer(draw_check(survey.pictures[0], finding, outlines) if check else b"", np.uint8)
-    return {
-        "counts": np.array([len(rows)]),
-        "rows": np.array(rows, np.float32).reshape(-1, len(COLUMNS)),
-        "cause": np.array([cause_of(finding)]),
-        "things": np.array([[finding.count(role) if finding else 0 for role in Role]]),
-        "check": drawn,
-        "check_bytes": np.array([len(drawn)]),
-    }
+@dataclass(frozen=True, kw_only=True)
+class OutlineTable(LeafTable):
+    """A row for each leaf, with its size and its traits."""
+
+    table: ClassVar[str] = "outlines"
+
+    def fields(self) -> Fields:
+        measures: Fields = {name: bool if name in FLAGS else np.float32 for name in MEASURES}
+        return measures | {"reading_order": np.int32, "role": np.int8} | dict.fromkeys(TRAITS, np.float32)
+
+    def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
+        outline = thing.outline
+        values = {name: getattr(outline, name) for name in (*MEASURES, "role")} | {"reading_order": thing.reading_order}
+        if thing.traits:
+            values |= thing.traits.values
+            for end in ("base", "apex"):
+                (place,) = sheet.in_source(thing, np.array([complex(values[f"{end}_x"], values[f"{end}_y"])]))
+                values |= {f"{end}_x": place.real, f"{end}_y": place.imag}
+        # The tracing knows of islands within holes, which the rings leave out.
+        return values | {"tissue_area_px2": outline.area_px2 - outline.hole_area_px2}
+
+    def unpacked(self, name: str, values: np.ndarray) -> Columns:
+        return {name: np.array([role.name.lower() for role in Role])[values] if name == "role" else values}
 
 
-def counted(things: Iterable[int]) -> str:
-    """Such as ``2 frame, 4 scale``, of all but the leaves."""
-    return ", ".join(f"{count} {role.name.lower()}" for role, count in zip(Role, things, strict=True) if role and count)
+@dataclass(frozen=True, kw_only=True)
+class ShapeTable(LeafTable):
+    """A row for each of a blade's evenly spaced points, or one without numbers for a leaf whose blade is not known."""
+
+    points: int = POINTS
+    table: ClassVar[str] = "shapes"
+
+    def fields(self) -> Fields:
+        return {**dict.fromkeys(("point", "x", "y", "x_px", "y_px"), np.float32), **dict.fromkeys(FLAGS, bool)}
+
+    def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
+        if (blade := thing.blade) is None:
+            return _flags(thing)
+        points = evenly_spaced(blade, self.points)
+        places, from_base = sheet.in_source(thing, points), (points - points[0]).conj()
+        coordinates = {"x": places.real, "y": places.imag, "x_px": from_base.real, "y_px": from_base.imag + 0}
+        return {"point": np.arange(self.points), **coordinates, **_flags(thing)}
 
 
-@dataclass
-class Account:
-    """What ``measure_sheets`` found besides plain leaves."""
+@dataclass(frozen=True, kw_only=True)
+class FourierTable(LeafTable):
+    """A row for each leaf, with its blade's elliptic Fourier coefficients."""
 
-    every_thing: bool
-    things: np.ndarray = field(default_factory=lambda: np.zeros(len(Role), np.int64))
-    without_leaves: dict[Cause, list[str]] = field(default_factory=dict)
-    touching: list[str] = field(default_factory=list)
+    harmonics: int = HARMONICS
+    table: ClassVar[str] = "fourier"
 
-    def add(self, names: Sequence[str], arrays: dict[str, np.ndarray]) -> None:
-        self.things += arrays["things"].sum(axis=0)
-        for name, cause, count in zip(names, arrays["cause"].tolist(), arrays["counts"].tolist(), strict=True):
-            if not count:
-                self.without_leaves.setdefault(Cause(cause), []).append(name)
-        picture = np.arange(len(names)).repeat(arrays["counts"])
-        self.touching += [names[at] for at in np.unique(picture[flagged(arrays["rows"], "touching")])]
+    def fields(self) -> Fields:
+        return {**dict.fromkeys(FLAGS, bool), "coefficients": (np.float32, 4 * self.harmonics)}
 
-    def notes(self) -> list[str]:
-        notes = [
-            f"{len(names)} picture(s) have the status no-leaves ({name_some(names)}): {CAUSES[cause]}"
-            for cause, names in sorted(self.without_leaves.items())
-        ]
-        if self.touching:
-            notes.append(
-                f"in {len(self.touching)} picture(s), leaves touch or are partly hidden, and are marked as touching: "
-                f"{name_some(self.touching)}"
-            )
-        if (aside := self.things.sum() - self.things[Role.LEAF]) and not self.every_thing:
-            notes.append(f"{aside} thing(s) were set aside ({counted(self.things)}); --objects all measures them too")
-        return notes
+    def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
+        if (blade := thing.blade) is None:
+            return _flags(thing)
+        return _flags(thing) | {"coefficients": fourier_coefficients(blade, self.harmonics)}
 
-    def log(self) -> None:
-        for note in self.notes():
-            logging.getLogger("gpucontour").log(logging.WARNING if self.without_leaves else logging.INFO, note)
+    def unpacked(self, name: str, values: np.ndarray) -> Columns:
+        if name != "coefficients":
+            return {name: values}
+        return dict(zip(fourier_names(self.harmonics), np.ascontiguousarray(values.T), strict=True))
 
 
-def flagged(rows: np.ndarray, column: str) -> np.ndarray:
-    """Whether each row is a leaf of which that column is true."""
-    return (rows[:, COLUMNS.index(column)] > 0) & (rows[:, COLUMNS.index("role")] == Role.LEAF)
+def _flags(thing: Measured) -> dict[str, object]:
+    return {name: getattr(thing.outline, name) for name in FLAGS}

@@ -15,7 +15,9 @@ from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.errors import OutputError, SettingsError, UnreadablePictureError
 from gpucontour.extraction import files
 from gpucontour.extraction.in_memory import describe
-from gpucontour.extraction.tables import EMPTY, TableJob
+from gpucontour.extraction.leaves import LeafTable
+from gpucontour.extraction.tables import EMPTY, LEAF_TABLES
+from gpucontour.traits.parameters import TRAITS
 from tests.shapes import GREEN, ellipse, painted, rectangle
 
 ONE_CORE = Execution("cpu", 1)
@@ -81,9 +83,9 @@ def test_no_picture_is_lost_and_csv_equals_parquet(table, manifest, tmp_path):
     assert frame.iloc[1, :3].tolist() == [str(manifest.with_name("leaf, é.png")), "=Tilia", "tree 1"]
     assert text.iloc[1, :3].tolist() == [frame.path[1], "'=Tilia", "tree 1"]
     assert frame.iloc[[0, -1], 4:].isna().all(axis=None)
-    assert frame.iloc[1:-1].notna().all(axis=None)
+    assert frame.iloc[1:-1].drop(columns=[*TRAITS], errors="ignore").notna().all(axis=None)
     assert list(text) == list(frame)
-    assert ("FALSE" in (tmp_path / "t.csv").read_text(encoding="utf-8")) == (table == "outlines")
+    assert ("FALSE" in (tmp_path / "t.csv").read_text(encoding="utf-8")) == (table in LEAF_TABLES)
     assert all(name.isidentifier() and name[0].isalpha() for name in frame)
     numbers = (own.iloc[1:-1, 4:].drop(columns="role", errors="ignore").to_numpy(float) for own in (text, frame))
     np.testing.assert_allclose(*numbers, rtol=1e-6)
@@ -141,7 +143,7 @@ def test_the_command_takes_settings(manifest, tmp_path):
         ("t.csv", {"table": "veins"}, "the table must be one of"),
         ("t.csv", {"preset": "default"}, "need the codebooks of a trained model"),
         ("t.csv", {"model": "m.model", "preset": "fast"}, "brings its own settings"),
-        ("t.csv", {"table": "outlines", "preset": "fast"}, "outlines take no model"),
+        ("t.csv", {"table": "outlines", "preset": "fast"}, "takes no preset"),
         ("t.csv", {"dpi": 300}, "vectors hold no lengths"),
         ("t.csv", {"table": "pairs", "dpi": 0}, "above 0"),
         ("t.csv", {"table": "pairs", "dpi": float("nan")}, "above 0"),
@@ -164,7 +166,7 @@ def test_an_interrupted_run_keeps_the_old_table_and_goes_on_later(manifest, tmp_
     output = tmp_path / "out" / "t.csv"
     output.write_text("old")
     done, stop_at = [], [280]
-    measure = TableJob.__call__
+    measure = LeafTable.__call__
 
     def counting(job, backend, pictures):
         if sum(done) >= stop_at[0]:
@@ -172,7 +174,7 @@ def test_an_interrupted_run_keeps_the_old_table_and_goes_on_later(manifest, tmp_
         done.append(len(pictures))
         return measure(job, backend, pictures)
 
-    monkeypatch.setattr(TableJob, "__call__", counting)
+    monkeypatch.setattr(LeafTable, "__call__", counting)
     with pytest.raises(KeyboardInterrupt):
         extract(paths, output, table="outlines", execution=ONE_CORE)
     assert output.read_text() == "old"
