@@ -34,7 +34,7 @@ PictureSource: TypeAlias = str | os.PathLike | Image.Image | np.ndarray
 MAX_PIXELS = 200_000_000
 WEB_ADDRESS = "a web address; download the pictures first, and give their files"
 # A JPEG file of fewer bytes is read in one call, before anything is known of it.
-SMALL_JPEG_BYTES = 1 << 18
+SMALL_JPEG_BYTES = 1 << 17
 
 _ONE_PAGE_SUFFIXES = tuple(PICTURE_SUFFIXES - PAGED_SUFFIXES)
 # As a path, an address has lost one slash, and may follow a folder.

@@ -72,6 +72,12 @@ def test_blas_is_held_and_then_let_go(files):
         assert all(library["num_threads"] == 1 for library in threadpool_info())
 
 
+def test_fitting_gives_the_cores_to_one_blas():
+    with within_cores(ONE), threadpool_limits(2), within_cores(TWO):
+        assert sum(library["num_threads"] > 1 for library in threadpool_info() if library["user_api"] == "blas") <= 1
+        assert all(library["num_threads"] == 2 for library in threadpool_info() if "numpy.libs" in library["filepath"])
+
+
 def test_workers_share_the_work_keep_the_order_and_get_each_runs_job(files, worker_is_ready):
     first, _ = gather(NumberJob(pause=0.01), files, TWO)
     second, _ = gather(NumberJob(1000, pause=0.01), files, TWO)
