@@ -74,8 +74,10 @@ def test_blas_is_held_and_then_let_go(files):
 
 def test_fitting_gives_the_cores_to_one_blas():
     with within_cores(ONE), threadpool_limits(2), within_cores(TWO):
-        assert sum(library["num_threads"] > 1 for library in threadpool_info() if library["user_api"] == "blas") <= 1
-        assert all(library["num_threads"] == 2 for library in threadpool_info() if "numpy.libs" in library["filepath"])
+        threads = {Path(library["filepath"]).parent.name: library["num_threads"] for library in threadpool_info()}
+    if "scipy.libs" not in threads:
+        pytest.skip("SciPy has no BLAS of its own here")
+    assert (threads["numpy.libs"], threads["scipy.libs"]) == (2, 1)
 
 
 def test_workers_share_the_work_keep_the_order_and_get_each_runs_job(files, worker_is_ready):
