@@ -37,7 +37,7 @@ def as_learnt(
     ]
     if not lone:
         return chosen
-    as_sheet = _learnt_as_sheets(survey, [specimens[at].picture for at in lone])
+    as_sheet = np.array([_learnt_as_sheet(survey.thumbnails[:, specimens[at].picture]) for at in lone])
     leaves = [replace(specimens[at], evened=not own) for at, own in zip(lone, as_sheet.tolist(), strict=True)]
     scenes = [Specimen(leaf.picture, SCENE) for leaf in leaves]
     both = decide([*leaves, *scenes])
@@ -49,16 +49,11 @@ def as_learnt(
     return chosen
 
 
-def _learnt_as_sheets(survey: Survey, pictures: Sequence[int]) -> np.ndarray:
-    xp = survey.backend.xp
-    rim_colour, distance, bare = from_the_rim(xp, survey.thumbnails_of(pictures))
-    around = (distance[:, :-2, 1:-1] + distance[:, 2:, 1:-1]) + (distance[:, 1:-1, :-2] + distance[:, 1:-1, 2:])
-    inner, weight = distance[:, 1:-1, 1:-1], bare[:, 1:-1, 1:-1]
-    grain, mean = (
-        (own * weight).sum(axis=(1, 2)) / (weight.sum(axis=(1, 2)) + TINY)
-        for own in (xp.abs(inner - around / 4), inner)
-    )
-    rim = 4 * distance.shape[1] - 4
-    crowded = (distance > GROUND).sum(axis=(1, 2)) - (inner > GROUND).sum(axis=(1, 2)) > CROWDED * rim
-    smooth = ((grain < FINE) & (mean < FLAT)) | ((grain < VERY_FINE) & (rim_colour[:, 0, 0] > LIGHT))
-    return survey.backend.to_host(smooth & ~crowded)
+def _learnt_as_sheet(thumbnail: np.ndarray) -> bool:
+    rim_colour, _, distance, bare = from_the_rim(np.ascontiguousarray(thumbnail))
+    around = (distance[:-2, 1:-1] + distance[2:, 1:-1]) + (distance[1:-1, :-2] + distance[1:-1, 2:])
+    inner, weight = distance[1:-1, 1:-1], bare[1:-1, 1:-1]
+    grain, mean = ((own * weight).sum() / (weight.sum() + TINY) for own in (np.abs(inner - around / 4), inner))
+    crowded = (distance > GROUND).sum() - (inner > GROUND).sum() > CROWDED * (4 * len(distance) - 4)
+    smooth = (grain < FINE and mean < FLAT) or (grain < VERY_FINE and rim_colour[0] > LIGHT)
+    return bool(smooth and not crowded)

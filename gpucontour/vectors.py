@@ -15,14 +15,13 @@ from gpucontour.classify.tree import Tree
 from gpucontour.data.marks import fingerprints_of
 from gpucontour.data.pictures import Picture, PictureSource
 from gpucontour.descriptors.steps import Described, describe_batch
+from gpucontour.encode.descriptors import weighted_means
 from gpucontour.encode.encoder import (
     Encoder,
     fit_fisher_encoder,
     histogram_encoder,
     parameters_by_table,
     sample_descriptors,
-    shares_of,
-    stacked,
 )
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Specimen, make_canvases, specimens_of
@@ -53,9 +52,9 @@ class _SampleJob:
         for described in describe_specimens(survey, specimens_of(survey, each_leaf=False), self.settings, wanted):
             arrays, tables = {}, described.tables
             for name, parameters in wanted.items():
-                arrays[name] = backend.to_host(sample_descriptors(backend.xp, tables[name], parameters, self.count))
-                arrays[f"has_{name}"] = backend.to_host(tables[name].weight.sum(axis=1) > 0)
-            parts.append(arrays)
+                arrays[name] = sample_descriptors(backend.xp, tables[name], parameters, self.count)
+                arrays[f"has_{name}"] = tables[name].weight.sum(axis=1) > 0
+            parts.append(dict(zip(arrays, backend.fetch(*arrays.values()), strict=True)))
         return joined_arrays(parts)
 
 
@@ -128,9 +127,8 @@ class VectorJob:
         else:
             arrays["vectors"] = vectors
             for name, parameters in self.encoder.parameters.items():
-                table = described.tables[name]
-                arrays[f"means_{name}"] = (stacked(xp, table, parameters) @ shares_of(table)[..., None])[..., 0]
-        return {name: backend.to_host(array) for name, array in arrays.items()}
+                arrays[f"means_{name}"] = weighted_means(xp, described.tables[name], parameters)
+        return dict(zip(arrays, backend.fetch(*arrays.values()), strict=True))
 
 
 def picture_vectors(arrays: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

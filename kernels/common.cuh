@@ -1,13 +1,14 @@
 // Put before every .cu file when it is compiled. `Backend` in backends/protocol.py says what each primitive computes.
 //
-// Sums keep the order of the CPU loops and nothing is fused, so both backends round alike. No thread reads what
-// another writes, so there are no barriers. Atomics add only whole numbers, whose order does not matter.
+// Sums keep the order of the CPU loops and nothing is fused, so both backends round alike. There are no
+// barriers. Atomics take only sums, minima and bits of whole numbers, whose order does not matter.
 
 // A launch covers rows (tiles, windows, pictures) by items. Neighbouring threads take neighbouring items.
 #define EACH_ROW(row, rows) for (int row = blockIdx.y; row < (rows); row += gridDim.y)
 #define EACH_ITEM(item, items) \
     for (int item = blockIdx.x * blockDim.x + threadIdx.x; item < (items); item += gridDim.x * blockDim.x)
 #define KERNEL extern "C" __global__ void
+#define INFINITE __int_as_float(0x7F800000)
 
 enum Plane { LUMA, RED, YELLOW, FIGURE, SMOOTH, GRADIENT };
 
@@ -36,6 +37,20 @@ template <typename Count>
 __device__ inline Count before(const Count* sums, int index) {
     return index ? sums[index - 1] : 0;
 }
+
+// How many flags are set before each, from the flags in words of 32 and the prefix sums of the words' counts.
+struct Ranks {
+    const unsigned* words;
+    const int* sums;
+
+    __device__ bool set(int flag) const { return words[flag >> 5] >> (flag & 31) & 1; }
+    __device__ int operator[](int flag) const {
+        return before(sums, flag >> 5) + __popc(words[flag >> 5] & ((1u << (flag & 31)) - 1));
+    }
+};
+
+// `words` comes zeroed.
+__device__ inline void set_flag(unsigned* words, int flag) { atomicOr(words + (flag >> 5), 1u << (flag & 31)); }
 
 __device__ inline float norm2(float x, float y) { return x * x + y * y; }
 

@@ -15,27 +15,28 @@ KERNEL fill_mosaic(int count, const long long* tiles, const long long* corners, 
 }
 
 // Discard the pads and the tiles' borders, and apply each tile's exact threshold.
-KERNEL count_maxima(int count, const long long* tiles, const long long* corners, int pitch, const float* thresholds,
-                    const bool* edge_map, const float* gradient, int* counts) {
+KERNEL flag_maxima(int count, const long long* tiles, const long long* corners, int pitch, const float* thresholds,
+                    const bool* edge_map, const float* gradient, unsigned* words) {
     EACH_ROW(index, count) {
         Tile tile = tile_at(tiles, index);
         EACH_ITEM(item, tile.area()) {
             int y = item / tile.width, x = item % tile.width;
             bool inner = y > 0 && x > 0 && y < tile.height - 1 && x < tile.width - 1;
-            counts[tile.first + item] = inner && edge_map[corners[index] + row_start(y + 1, pitch) + x + 1] &&
-                                        gradient[tile.first + item] >= thresholds[index];
+            bool edge = inner && edge_map[corners[index] + row_start(y + 1, pitch) + x + 1];
+            if (edge && gradient[tile.first + item] >= thresholds[index]) set_flag(words, tile.first + item);
         }
     }
 }
 
-KERNEL place_maxima(int count, const long long* tiles, const int* sums, const float* smooth, const float* gradient,
-                    Point* position, Point* tangent, float* contrast, int* owner, int* pixels) {
+KERNEL place_maxima(int count, const long long* tiles, const unsigned* words, const int* sums, const float* smooth,
+                    const float* gradient, Point* position, Point* tangent, float* contrast, int* owner, int* pixels) {
+    Ranks ranks = {words, sums};
     EACH_ROW(index, count) {
         Tile tile = tile_at(tiles, index);
         EACH_ITEM(item, tile.area()) {
-            int pixel = tile.first + item, point = before(sums, pixel);
-            if (sums[pixel] == point) continue;
-            int y = item / tile.width, x = item % tile.width;
+            int pixel = tile.first + item;
+            if (!ranks.set(pixel)) continue;
+            int point = ranks[pixel], y = item / tile.width, x = item % tile.width;
             Point slope = sobel(smooth, tile, y, x);
             float across = fabsf(slope.x), down = fabsf(slope.y), peak = gradient[pixel];
             // "Ahead" is the side below, or to the right where the gradient is level.
@@ -57,8 +58,10 @@ KERNEL place_maxima(int count, const long long* tiles, const int* sums, const fl
     }
 }
 
-KERNEL choose_neighbours(int points, const long long* tiles, const int* sums, const int* owner, const int* pixels,
-                         const Point* position, const Point* tangent, float min_alignment, int* aheads, int* behinds) {
+KERNEL choose_neighbours(int points, const long long* tiles, const unsigned* words, const int* sums, const int* owner,
+                         const int* pixels, const Point* position, const Point* tangent, float min_alignment,
+                         int* aheads, int* behinds) {
+    Ranks ranks = {words, sums};
     EACH_ITEM(point, points) {
         int width = tile_at(tiles, owner[point]).width, ahead = -1, behind = -1;
         Point here = position[point], heading = tangent[point];
@@ -66,7 +69,7 @@ KERNEL choose_neighbours(int points, const long long* tiles, const int* sums, co
         for (int dy = -1; dy <= 1; ++dy) {
             // Points are in raster order, so those on three pixels of a row are a range.
             int middle = pixels[point] + dy * width;
-            for (int other = before(sums, middle - 1); other < sums[middle + 1]; ++other) {
+            for (int other = ranks[middle - 1], end = ranks[middle + 2]; other < end; ++other) {
                 Point there = position[other], theirs = tangent[other];
                 if (other == point || heading.x * theirs.x + heading.y * theirs.y <= min_alignment) continue;
                 float x = there.x - here.x, y = there.y - here.y, distance = norm2(x, y);

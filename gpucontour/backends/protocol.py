@@ -7,7 +7,7 @@ A *tile* is one pyramid level of one picture; tile ``picture * levels + level``.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -48,24 +48,36 @@ class Resampling:
     cleared: np.ndarray  # (pixels of all tiles,) bool, or empty for none: where FIGURE is 0 whatever the colour
 
 
-@dataclass(frozen=True)
-class Regions:
-    """The connected regions of a stack of masks, numbered from 1 in the order of their first pixels."""
+class ThingRule(NamedTuple):
+    """The float32 constants by which things are marked in *views*: pyramids of one level, with equal square tiles.
 
-    label: Array  # (pictures, rows, columns) int32; 0 outside the masks
-    sums: Array  # (regions + 1, len(RegionSum) + values) int64; row 0 holds zeros
+    A view's first three planes are a pixel's darkening, red and yellow. Its *contrast* is ``|darkening|``, its *colour*
+    ``max(yellow + red_weight * |red|, -red) - shadow_tint * contrast``, and its *amount* the larger of the contrast and
+    ``colour_weight * colour``. Its *ridge* is how far the darkening, times the view's sign, stands above 0 and above
+    both pixels some steps away, along its row or else its column; 0 where those lie outside.
+    """
+
+    red_weight: np.float32
+    shadow_tint: np.float32
+    colour_weight: np.float32
+    least_departure: np.float32
+    least_colour: np.float32
+    greenish: np.float32  # a pixel is greenish with less red than this, and any yellow
+    green_rim: np.float32  # in sides of the view
+    own_share: np.float32
+    highest_ridge: np.float32
 
 
-class RegionSum(IntEnum):
-    """The leading columns of ``Regions.sums``: what is summed over a region's pixels."""
+class Limit(IntEnum):
+    """The rows of the limits that each view has of its own; see ``Backend.mark_things``."""
 
-    AREA = 0
-    PICTURE = 1
-    X = 2
-    Y = 3
-    XX = 4
-    XY = 5
-    YY = 6
+    SIGN = 0
+    FLOOR = 1
+    TINT = 2
+    RIDGE = 3
+    LEAST_CONTRAST = 4
+    MOST_CONTRAST = 5
+    LEAST_COLOUR = 6
 
 
 @dataclass(frozen=True)
@@ -100,6 +112,12 @@ class Backend(Protocol):
     def to_host(self, array: Array) -> np.ndarray:
         """The array as a NumPy array."""
 
+    def send(self, *arrays: np.ndarray) -> list[Array]:
+        """The arrays on the device, by one upload."""
+
+    def fetch(self, *arrays: Array) -> list[np.ndarray]:
+        """The arrays on the host, after one wait for the device."""
+
     def upload(self, pictures: Sequence[Array]) -> Any:
         """Bring (height, width, 3) uint8 pictures, from the host or the device, to where ``pyramid`` reads them."""
 
@@ -115,10 +133,31 @@ class Backend(Protocol):
         level's luma. ``gaussian`` holds nine taps, or none for a pyramid that ends with FIGURE.
         """
 
-    def regions(self, masks: Array, values: Array) -> Regions:
-        """Join the pixels of (pictures, rows, columns) bool ``masks`` that share a side, and sum over each region.
+    def probe_views(self, views: Pyramid, rule: ThingRule, steps: int, signs: Array, places: np.ndarray) -> Array:
+        """The amount, colour and ridge at the int32 flat ``places`` of each view: (3, views, places) float32."""
 
-        ``values`` is (k, pictures, rows, columns) float32. Each is cut to a whole number, so that the sums are exact.
+    def bare_reach(self, views: Pyramid, rule: ThingRule, limits: Array, toward: np.ndarray) -> Array:
+        """How far the bare pixels reach along each column of ``toward``, (2, n) x and y: (views, n) float32.
+
+        A pixel is bare if it and its 8 neighbours have an amount under their view's limit. Without any, it is -inf.
+        """
+
+    def mark_things(
+        self, views: Pyramid, rule: ThingRule, steps: int, limits: Array, hulls: Array, directions: np.ndarray
+    ) -> Array:
+        """Fill FIGURE, and return each pixel's region as 1 + the flat index of its first pixel, or 0: int32.
+
+        ``limits`` is (Limit, views), and ``hulls`` (2, views, n) the reach of an outer and an inner hull along the
+        (2, n) unit ``directions``. A pixel off the border *counts* in the inner hull, in the outer with over
+        ``least_colour``, and anywhere if it is greenish and fewer than ``green_rim`` of the border's pixels outside
+        the inner hull are. It is *tinted* with a colour over TINT. FIGURE is 0 where it does not count, and else its
+        ridge over ``least_departure`` if tinted or else over RIDGE, from 0 to ``highest_ridge``.
+
+        Regions join pixels that count, share a side, and have an amount over FLOOR or, if tinted, over
+        ``least_departure``. A region's own amount and colour are ``own_share`` of their means, weighted by the amount,
+        with each term cut to a whole number. In it, FIGURE is at least the contrast over the own amount, held from
+        LEAST_CONTRAST to MOST_CONTRAST, plus any colour over the own colour less ``least_colour``, at least
+        LEAST_COLOUR.
         """
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
@@ -158,12 +197,26 @@ class Backend(Protocol):
         is (n,) float32 and ``offsets`` is float32.
         """
 
+    def chords(self, lines: Contours, point: Array, half_windows: np.ndarray, out: Array) -> None:
+        """Fill ``out``, (2, windows, n) float32, for the chords between the points that a ``walk`` reaches each way.
+
+        The first half gets the imaginary part of ``conj(point - behind) * (ahead - behind)``, the second the length.
+        """
+
     def sample(
         self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
     ) -> Array:
         """Bilinear values of ``planes[k]`` at ``origin + step * offsets[k]``, clamped to the tile: (k, n) float32.
 
         ``tile`` is (n,) int32, ``origin`` and ``step`` are (n,) complex64, ``offsets`` is complex64, ``planes`` int32.
+        """
+
+    def sample_moments(
+        self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
+    ) -> Array:
+        """The mean and the standard deviation of what ``sample`` finds: (2, planes, groups, n) float32.
+
+        Both are over a group's row of (groups, k) ``offsets`` from each of the (m, n) ``origin`` with their ``step``.
         """
 
     def partners(self, middle: Array, length: Array, group: Array, count: int, mismatch: float) -> Array:
@@ -173,12 +226,14 @@ class Backend(Protocol):
         first, the earlier on a tie. A negative group is an empty slot. Missing partners are -1.
         """
 
-    def word_sums(self, values: Array, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float) -> Array:
+    def word_sums(
+        self, values: Array, rows: np.ndarray, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float
+    ) -> Array:
         """Split each slot's ``share`` among the words, and sum for each: (pictures, words, parameters + 1) float32.
 
-        ``values`` is (pictures, parameters, slots). A slot's log odds are ``slopes @ values + offsets``, raised to no
-        less than the highest plus ``lowest``, which is from -87 to 0. A word sums its parts times each parameter, and
-        last its parts alone. As in any product of matrices, the order of the sums is the backend's own.
+        The parameters are the int32 ``rows`` of (all rows, pictures, slots) ``values``. A slot's log odds are
+        ``slopes @ parameters + offsets``, raised to no less than the highest plus ``lowest``, which is from -87 to 0.
+        A word sums its parts times each parameter, and last its parts alone, in an order that is the backend's own.
         """
 
     def principal_axes(self, samples: Array, count: int) -> Array:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array
+from gpucontour.backends.residents import resident
 from gpucontour.classify.calibration import softmax
-from gpucontour.classify.familiarity import distance_from_nearest, monotony
+from gpucontour.classify.familiarity import monotony
 from gpucontour.errors import SettingsError
 
 BACKGROUND, ORGAN, SPECIES = "background", "organ", "species"
@@ -85,11 +86,15 @@ class Tree:
 
     def project(self, xp: Any, vectors: Array) -> Array:
         """For each node in turn, the vectors' coordinates and what its later limits are for: (rows, width) float32."""
-        columns, monotonies = [], monotony(xp, vectors)[:, None]
+        products = vectors @ resident(xp, self, _rows).T + resident(xp, self, _constants)
+        squared_length = xp.square(vectors).sum(axis=1, keepdims=True)
+        columns, monotonies, start = [], monotony(xp, vectors)[:, None], 0
         for node in self.nodes:
-            columns.append(vectors @ xp.asarray(node.axes) + xp.asarray(node.offset))
-            distances = distance_from_nearest(xp, vectors - xp.asarray(node.mean), xp.asarray(node.prototypes))
-            columns += [distances[:, None], monotonies][: len(node.limits) - 1]
+            middle, end = start + len(node.offset), start + len(node.offset) + len(node.prototypes)
+            nearest = products[:, middle:end].max(axis=1, keepdims=True)
+            distance = xp.sqrt(xp.maximum(squared_length - nearest, 0))
+            columns += [products[:, start:middle], distance, monotonies][: len(node.limits)]
+            start = end
         return xp.concatenate(columns, axis=1)
 
     def coordinates(self, projected: np.ndarray, node: int) -> np.ndarray:
@@ -162,3 +167,13 @@ class Tree:
         for label, chance in zip(node.labels, chances.T, strict=True):
             below = next(at for at, other in enumerate(self.nodes) if other.route == node.route | {node.level: label})
             yield from self._species_nodes(projected, given, below, reach * chance)
+
+
+def _rows(tree: Tree) -> np.ndarray:
+    """One product gives every node's coordinates and, as ``2 v.p - p.p``, the nearness of each of its prototypes."""
+    return np.concatenate([rows for node in tree.nodes for rows in (node.axes.T, 2 * (node.prototypes + node.mean))])
+
+
+def _constants(tree: Tree) -> np.ndarray:
+    parts = ((node.offset, -np.square(node.prototypes + node.mean).sum(axis=1)) for node in tree.nodes)
+    return np.concatenate([own for part in parts for own in part])

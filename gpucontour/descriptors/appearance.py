@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpucontour.backends.protocol import Array, Plane
-from gpucontour.descriptors.geometry import probe, soft_root
+from gpucontour.descriptors.geometry import probe_moments, soft_root
+from gpucontour.descriptors.records import Stack
 from gpucontour.specimens.canvas import Canvas
 
 # The planes that `colour_and_texture` takes, in its order.
@@ -13,50 +14,37 @@ LOOKS = (Plane.SMOOTH, Plane.RED, Plane.YELLOW, Plane.GRADIENT)
 DARK = 30
 # How far to the side of a contour its surroundings are sampled, in pixels of its level.
 SIDE = 3
+# The parameters that ``surroundings`` adds.
+SURROUNDINGS = 27
 
 
-def tint(xp: Any, chroma: Array, luma: Array) -> Array:
-    """Chroma relative to brightness, which shade leaves nearly unchanged."""
-    return soft_root(xp, chroma / (luma + DARK), 0.05)
+def colour_and_texture(xp: Any, places: Sequence[str], moments: Array, values: Stack) -> None:
+    """Add the (2, LOOKS, places, pictures, slots) means and deviations, named for where they were taken."""
 
+    def rows(*names: str) -> Array:
+        added = values.add(*(f"{place}_{name}" for name in names for place in places))
+        return added.reshape(len(names), *moments.shape[2:])
 
-def mean_and_deviation(xp: Any, samples: Array) -> tuple[Array, Array]:
-    """Over the first axis."""
-    mean = samples.mean(axis=0)
-    return mean, xp.sqrt(xp.square(samples - mean).mean(axis=0))
-
-
-def colour_and_texture(xp: Any, place: str, samples: Array) -> dict[str, Array]:
-    """Means and deviations of (LOOKS, samples, pictures, slots), named for the ``place`` where they were taken."""
-    (luma, red, yellow, texture), spread = mean_and_deviation(xp, samples.swapaxes(0, 1))
-    return {
-        f"{place}_luma": luma,
-        f"{place}_red": tint(xp, red, luma),
-        f"{place}_yellow": tint(xp, yellow, luma),
-        f"{place}_texture": xp.log1p(texture),
-        f"{place}_luma_deviation": xp.log1p(spread[0]),
-        f"{place}_red_deviation": xp.log1p(spread[1]),
-        f"{place}_yellow_deviation": xp.log1p(spread[2]),
-        f"{place}_texture_deviation": xp.log1p(spread[3]),
-    }
+    (luma, *_, texture), chroma = moments[0], moments[0, 1:3]
+    rows("luma")[0] = luma
+    # Chroma relative to brightness, which shade leaves nearly unchanged.
+    soft_root(xp, chroma / (luma + DARK), 0.05, out=rows("red", "yellow"))
+    xp.log1p(texture, out=rows("texture")[0])
+    xp.log1p(moments[1], out=rows("luma_deviation", "red_deviation", "yellow_deviation", "texture_deviation"))
 
 
 def surroundings(
-    canvas: Canvas, tile: Array, origin: Array, tangent: Array, along: Sequence[float] = (0,)
-) -> dict[str, Array]:
+    canvas: Canvas, tile: Array, origin: Array, tangent: Array, values: Stack, along: Sequence[float] = (0,)
+) -> None:
     """Colour and texture on a contour and to both sides, over all (..., pictures, slots) origins and ``along`` each."""
     xp = canvas.backend.xp
     sides = {"left": -1j * SIDE, "contour": 0, "right": 1j * SIDE}
-    probes = [(step + aside, plane) for aside in sides.values() for plane in LOOKS for step in along]
-    samples = probe(canvas, tile, origin, tangent, probes)
-    left, on, right = samples.reshape(len(sides), len(LOOKS), -1, *origin.shape[-2:])
-    step = (left[:3] - right[:3]).mean(axis=1)
-    values = {
-        # The step from side to side over the steepest slope: the width of the edge, or near 0 for a thin line.
-        "fuzziness": xp.clip(8 * step[0] / (on[LOOKS.index(Plane.GRADIENT)].mean(axis=0) + 1), -2, 8),
-        "red_step": soft_root(xp, step[1], 2),
-        "yellow_step": soft_root(xp, step[2], 2),
-    }
-    for side, looks in zip(sides, (left, on, right), strict=True):
-        values |= colour_and_texture(xp, side, looks)
-    return values
+    moments = probe_moments(
+        canvas, tile, origin, tangent, [[step + aside for step in along] for aside in sides.values()], LOOKS
+    )
+    left, on, right = moments[0].swapaxes(0, 1)
+    step = left[:3] - right[:3]
+    # The step from side to side over the steepest slope: the width of the edge, or near 0 for a thin line.
+    xp.clip(8 * step[0] / (on[LOOKS.index(Plane.GRADIENT)] + 1), -2, 8, out=values.add("fuzziness")[0])
+    soft_root(xp, step[1:], 2, out=values.add("red_step", "yellow_step"))
+    colour_and_texture(xp, [*sides], moments, values)

@@ -16,9 +16,11 @@ def unit(xp: Any, vector: Array) -> Array:
     return vector * (1 / xp.maximum(xp.abs(vector), TINY))
 
 
-def soft_root(xp: Any, value: Array, knee: float) -> Array:
+def soft_root(xp: Any, value: Array, knee: float, out: Array = None) -> Array:
     """A signed square root that turns linear below ``knee``, so that it does not magnify noise round zero."""
-    return value / xp.sqrt(xp.abs(value) + knee)
+    size = xp.abs(value)
+    size += knee
+    return xp.divide(value, xp.sqrt(size, out=size), out=size if out is None else out)
 
 
 def on_canvas(position: Array, level: Array) -> Array:
@@ -35,16 +37,40 @@ def walk(backend: Backend, lines: Contours, point: Array, stride: Array, offsets
 def probe(canvas: Canvas, tile: Array, origin: Array, step: Array, probes: Sequence[tuple[complex, Plane]]) -> Array:
     """``Backend.sample`` for (offset, plane) pairs and origins of any shape: (probes, *shape)."""
     offsets, planes = zip(*probes, strict=True)
-    tiles = canvas.backend.xp.broadcast_to(tile, origin.shape).astype(np.int32, order="C").ravel()
+    tiles = _each_slot(canvas, tile, origin.shape)
     values = canvas.backend.sample(
         canvas.pyramid, tiles, origin.ravel(), step.ravel(), np.array(offsets, np.complex64), np.array(planes, np.int32)
     )
     return values.reshape(len(probes), *origin.shape)
 
 
+def probe_moments(
+    canvas: Canvas,
+    tile: Array,
+    origin: Array,
+    step: Array,
+    offsets: Sequence[Sequence[complex]],
+    planes: Sequence[Plane],
+) -> Array:
+    """``Backend.sample_moments`` over (..., pictures, slots) origins: (2, planes, groups, pictures, slots)."""
+    shape = origin.shape[-2:]
+    tiles = _each_slot(canvas, tile, shape)
+    places = origin.reshape(-1, len(tiles)), step.reshape(-1, len(tiles))
+    moments = canvas.backend.sample_moments(
+        canvas.pyramid, tiles, *places, np.array(offsets, np.complex64), np.array(planes, np.int32)
+    )
+    return moments.reshape(*moments.shape[:3], *shape)
+
+
+def _each_slot(canvas: Canvas, tile: Array, shape: tuple[int, ...]) -> Array:
+    return canvas.backend.xp.broadcast_to(tile, shape).astype(np.int32, order="C", copy=False).ravel()
+
+
 def within_hull(xp: Any, hull: Array, place: Array) -> Array:
     """Whether each (specimen, slot) place lies inside the hull round its leaf."""
-    return (hull[..., :2] @ xp.stack([place.real, place.imag], axis=1) <= -hull[..., 2:]).all(axis=1)
+    places = xp.ones((len(place), 3, place.shape[1]), np.float32)
+    places[:, 0], places[:, 1] = place.real, place.imag
+    return (hull @ places).max(axis=1) <= 0
 
 
 def strongest(xp: Any, picture: Array, strength: Array, pictures: int, slots: int) -> tuple[Array, Array]:
@@ -64,13 +90,15 @@ def in_own_axes(pose: Pose, place: Array, direction: Array) -> tuple[Array, Arra
     return (place - pose.centre) * (pose.axis.conj() / pose.radius), direction * pose.axis.conj()
 
 
-def placement(xp: Any, pose: Pose, place: Array, direction: Array) -> dict[str, Array]:
-    """Where a descriptor lies and points, told so that a turn, a mirror or a change of size does not alter it."""
-    offset, heading = in_own_axes(pose, place, direction)
+def placement(xp: Any, offset: Array, heading: Array, *, sided: bool = True) -> dict[str, Array]:
+    """Where a descriptor lies and points ``in_own_axes``, so that no turn, mirror or change of size alters it."""
+    radius = xp.abs(offset)
+    outward = offset.conj() * heading
+    per_radius = 1 / xp.maximum(radius, TINY)
     return {
-        "radius": xp.minimum(xp.abs(offset), 3),
+        "radius": xp.minimum(radius, 3),
         "along_axis": xp.minimum(xp.abs(offset.real), 3),
         "off_axis": xp.minimum(xp.abs(offset.imag), 3),
         "axis_alignment": xp.abs(heading.real),
-        "radial_alignment": xp.abs((heading * unit(xp, offset).conj()).real),
-    }
+        "radial_alignment": xp.abs(outward.real) * per_radius,
+    } | ({"facing": outward.imag * per_radius} if sided else {})

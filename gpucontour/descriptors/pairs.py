@@ -6,8 +6,8 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array
 from gpucontour.descriptors.appearance import LOOKS, colour_and_texture
-from gpucontour.descriptors.geometry import TINY, placement, probe, soft_root, unit
-from gpucontour.descriptors.records import Pairs, Segments
+from gpucontour.descriptors.geometry import TINY, in_own_axes, placement, probe_moments, soft_root, unit
+from gpucontour.descriptors.records import Pairs, Segments, Stack
 from gpucontour.specimens.canvas import Canvas
 
 # Of each segment's nearest segments of like length, the most symmetric are kept.
@@ -119,10 +119,10 @@ def _geometry(xp: Any, own: Array, other: Array, gap: Array) -> dict[str, Array]
 def _appearance(canvas: Canvas, segments: Segments, members: Array) -> dict[str, Array]:
     xp = canvas.backend.xp
     start, end = segments.lines.position[_at(segments.middle, members)]
-    probes = [(share, plane) for share in BETWEEN for plane in LOOKS]
-    samples = probe(canvas, _at(segments.tile, members[0]), start, end - start, probes)
-    samples = samples.reshape(len(BETWEEN), len(LOOKS), *start.shape).swapaxes(0, 1)
-    return colour_and_texture(xp, "between", samples)
+    moments = probe_moments(canvas, _at(segments.tile, members[0]), start, end - start, [BETWEEN], LOOKS)
+    values = Stack(xp, 2 * len(LOOKS), start.shape)
+    colour_and_texture(xp, ["between"], moments, values)
+    return dict(values)
 
 
 def describe_pairs(canvas: Canvas, segments: Segments, leading: int, appearance: bool) -> Pairs:
@@ -141,7 +141,7 @@ def describe_pairs(canvas: Canvas, segments: Segments, leading: int, appearance:
         "level": _at(segments.values["level"], members[0]),
         "orientation": xp.angle(-xp.square(across.conj())) % (2 * np.pi) * (90 / np.pi),
         "darker_inside": -xp.tanh(sides).mean(axis=0),
-        **placement(xp, segments.pose, (first[1] + second[1]) * 0.5, 1j * across),
+        **placement(xp, *in_own_axes(segments.pose, (first[1] + second[1]) * 0.5, 1j * across), sided=False),
     }
     inherited = ["bendness", "edginess", "alternation"]
     if appearance:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Contours, Plane
+from gpucontour.backends.residents import constant
 from gpucontour.descriptors.appearance import SIDE, surroundings
 from gpucontour.descriptors.geometry import (
     TINY,
@@ -18,8 +19,8 @@ from gpucontour.descriptors.geometry import (
     walk,
     within_hull,
 )
-from gpucontour.descriptors.parameters import EDGE_WINDOWS, LOBE_WINDOWS, MARGIN_WINDOWS, PROFILE
-from gpucontour.descriptors.records import Stretches
+from gpucontour.descriptors.parameters import EDGE_WINDOWS, LOBE_WINDOWS, MARGIN_WINDOWS, PARAMETERS, PROFILE
+from gpucontour.descriptors.records import Stack, Stretches
 from gpucontour.specimens.canvas import Canvas
 
 # Where along its tangent a point's surroundings are sampled.
@@ -28,53 +29,62 @@ ALONG = (-5, 0, 5)
 FULL_CONTRAST = 100
 # Likewise for the step in FIGURE across an outline.
 FULL_STEP = 0.4
+_THIS_AND_NEXT = np.arange(2, dtype=np.int32)[:, None, None]
 
 
 def _evenly_spread(xp: Any, lines: Contours, tile: Array, slots: int) -> tuple[Array, Array]:
     """(pictures, slots) points at equal steps along each tile's contours, and whether it has any."""
-    begin, end = (lines.offsets[xp.searchsorted(lines.tile, tile, side=side)] for side in ("left", "right"))
-    point = begin + (2 * xp.arange(slots) + 1) * (end - begin) // (2 * slots)
-    return xp.minimum(point, len(lines.position) - 1).astype(np.int32), end > begin
+    begin, end = lines.offsets.take(xp.searchsorted(lines.tile, tile + constant(xp, _THIS_AND_NEXT)))
+    # A quarter keeps the product clear of whole numbers, where rounding would decide.
+    steps = (end - begin) * constant(xp, (2 * np.arange(slots) + 1) / (2 * slots)) + 0.25 / slots
+    return xp.minimum(begin + steps.astype(np.int32), len(lines.position) - 1), end > begin
 
 
-def _windows(canvas: Canvas, lines: Contours, point: Array, half_windows: Sequence[int]) -> tuple[dict, Array]:
-    """Each window's amplitude at its middle and the length of its chord, and the chords themselves."""
+def _windows(canvas: Canvas, lines: Contours, point: Array, half_windows: Sequence[int], values: Stack) -> None:
+    """Each window's amplitude at its middle, and how much shorter its chord is than itself."""
+    xp, halves = canvas.backend.xp, np.array(half_windows, np.int32)
+    rows = values.add(*(f"{name}_{half}" for name in ("bow", "slack") for half in half_windows))
+    canvas.backend.chords(lines, point.ravel(), halves, rows.reshape(2, len(halves), -1))
+    lengths = constant(xp, 2 * halves.astype(np.float32))
+    (bow, slack), length = rows.reshape(2, -1, *point.shape), lengths[:, None, None]
+    bow /= (slack + 0.5) * (length / 2)
+    soft_root(xp, bow, 0.02, out=bow)
+    slack /= length
+    xp.sqrt(xp.subtract(1.005, xp.minimum(slack, 1, out=slack), out=slack), out=slack)
+
+
+def _tangent(canvas: Canvas, lines: Contours, point: Array, half_window: int) -> Array:
     xp = canvas.backend.xp
-    offsets = [sign * half for sign in (-1, 1) for half in half_windows]
-    reached = walk(canvas.backend, lines, point, xp.ones(point.shape, np.float32), offsets)
-    behind, ahead = lines.position.take(reached).reshape(2, len(half_windows), *point.shape)
-    chords = ahead - behind
-    span = xp.abs(chords)
-    half = xp.asarray(np.array(half_windows, np.float32))[:, None, None]
-    bows = soft_root(xp, ((lines.position.take(point) - behind).conj() * chords).imag / ((span + 0.5) * half), 0.02)
-    slack = xp.sqrt(xp.maximum(1 - span / (2 * half), 0) + 0.005)
-    values = {f"bow_{half}": bow for half, bow in zip(half_windows, bows, strict=True)}
-    return values | {f"slack_{half}": row for half, row in zip(half_windows, slack, strict=True)}, chords
+    ends = walk(canvas.backend, lines, point, xp.ones(point.shape, np.float32), (-half_window, half_window))
+    behind, ahead = lines.position.take(ends)
+    return unit(xp, ahead - behind)
 
 
 def _place(canvas: Canvas, place: Array, tangent: Array) -> dict[str, Array]:
-    xp, pose = canvas.backend.xp, canvas.pose
-    offset, heading = in_own_axes(pose, place, tangent)
-    return placement(xp, pose, place, tangent) | {
-        "facing": -(heading.conj() * unit(xp, offset)).imag,
-        "toward_tail": xp.clip(offset.real, -3, 3) * xp.tanh(8 * canvas.skew),
-        "fanning": 2 * heading.real * heading.imag * xp.tanh(4 * offset.imag) * xp.tanh(8 * canvas.skew),
-        "slimness": xp.broadcast_to(canvas.slimness, place.shape),
+    xp = canvas.backend.xp
+    offset, heading = in_own_axes(canvas.pose, place, tangent)
+    tail = xp.tanh(8 * canvas.skew)
+    return placement(xp, offset, heading) | {
+        "toward_tail": xp.clip(offset.real, -3, 3) * tail,
+        "fanning": (heading * heading).imag * xp.tanh(4 * offset.imag) * tail,
+        "slimness": canvas.slimness,
     }
 
 
-def _profile(canvas: Canvas, tile: Array, position: Array, tangent: Array) -> dict[str, Array]:
+def _profile(canvas: Canvas, tile: Array, position: Array, tangent: Array, values: Stack) -> None:
     xp = canvas.backend.xp
     sides = {f"{side}_{far}": sign * far for side, sign in (("left", -1j), ("right", 1j)) for far in PROFILE}
     probes = [(offset, plane) for offset in (0, *sides.values()) for plane in (Plane.SMOOTH, Plane.GRADIENT)]
     samples = probe(canvas, tile, position, tangent, probes)
     luma, gradient = samples[0::2], samples[1::2]
     contrast = gradient[0]
-    steps = soft_root(xp, (luma[1:] - luma[0]) / (contrast + 16), 0.1)
-    grain = xp.log((gradient[1:] + 4) / (contrast + 4))
-    values = {"contrast": xp.log1p(contrast)}
-    values |= {f"step_{side}": step for side, step in zip(sides, steps, strict=True)}
-    return values | {f"grain_{side}": row for side, row in zip(sides, grain, strict=True)}
+    xp.log1p(contrast, out=values.add("contrast")[0])
+    steps = xp.subtract(luma[1:], luma[0], out=values.add(*(f"step_{side}" for side in sides)))
+    steps /= contrast + 16
+    soft_root(xp, steps, 0.1, out=steps)
+    grain = xp.add(gradient[1:], 4, out=values.add(*(f"grain_{side}" for side in sides)))
+    grain /= contrast + 4
+    xp.log(grain, out=grain)
 
 
 def _orientation(canvas: Canvas, place: Array, tangent: Array) -> dict[str, Array]:
@@ -97,17 +107,19 @@ def describe_points(
     position, contrast = lines.position.take(point), lines.contrast.take(point)
     place = on_canvas(position, level)
     half_windows = MARGIN_WINDOWS + LOBE_WINDOWS * ("lobes" in groups) if outline else EDGE_WINDOWS
-    values, chords = _windows(canvas, lines, point, half_windows)
-    tangent = unit(xp, chords[len(MARGIN_WINDOWS) - 1 if outline else 0])
+    values = Stack(xp, len(PARAMETERS["outline" if outline else "edges"]), point.shape)
+    _windows(canvas, lines, point, half_windows, values)
+    tangent = _tangent(canvas, lines, point, MARGIN_WINDOWS[-1] if outline else EDGE_WINDOWS[0])
+    tile = xp.broadcast_to(tile, point.shape).copy()
 
     if "place" in groups:
-        values |= _place(canvas, place, tangent)
+        values.update(_place(canvas, place, tangent))
     if "orientation" in groups:
-        values |= _orientation(canvas, place, tangent)
+        values.update(_orientation(canvas, place, tangent))
     if "profile" in groups:
-        values |= _profile(canvas, tile, position, tangent)
+        _profile(canvas, tile, position, tangent, values)
     if "texture" in groups or "colour" in groups:
-        values |= surroundings(canvas, tile, position, tangent, ALONG)
+        surroundings(canvas, tile, position, tangent, values, ALONG)
 
     # Without a sheet to tell plant from ground, a point counts by its colour and its nearness to the middle.
     beside = probe(canvas, tile, position, tangent, [(sign * SIDE, Plane.FIGURE) for sign in (-1j, 1j)]).max(axis=0)

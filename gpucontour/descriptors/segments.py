@@ -5,19 +5,20 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Contours, Plane
-from gpucontour.descriptors.appearance import mean_and_deviation, surroundings
+from gpucontour.descriptors.appearance import SURROUNDINGS, surroundings
 from gpucontour.descriptors.geometry import (
     TINY,
+    in_own_axes,
     on_canvas,
     placement,
-    probe,
+    probe_moments,
     soft_root,
     strongest,
     unit,
     walk,
     within_hull,
 )
-from gpucontour.descriptors.records import Segments
+from gpucontour.descriptors.records import Segments, Stack
 from gpucontour.descriptors.space import HALF_WINDOWS, OCTAVE, Runs, Space
 from gpucontour.specimens.canvas import Canvas, Pose
 
@@ -71,9 +72,10 @@ def _own_pose(xp: Any, place: Array, weight: Array) -> Pose:
 def _appearance(canvas: Canvas, tile: Array, path: Array) -> dict[str, Array]:
     xp = canvas.backend.xp
     # Sampled, because an outline's own contrast is a step in FIGURE rather than in luma.
-    mean, deviation = mean_and_deviation(xp, probe(canvas, tile, path, path, [(0, Plane.GRADIENT)])[0])
-    values = {"contrast": xp.log1p(mean), "contrast_deviation": deviation / (mean + TINY)}
-    return values | surroundings(canvas, tile, path[1::2], unit(xp, path[2::2] - path[:-1:2]))
+    mean, deviation = probe_moments(canvas, tile, path, path, [[0]], [Plane.GRADIENT])[:, 0, 0]
+    values = Stack(xp, SURROUNDINGS, mean.shape)
+    surroundings(canvas, tile, path[1::2], unit(xp, path[2::2] - path[:-1:2]), values)
+    return {"contrast": xp.log1p(mean), "contrast_deviation": deviation / (mean + TINY), **values}
 
 
 def describe_segments(
@@ -102,9 +104,8 @@ def describe_segments(
         "relative_length": xp.log2(canvas_length / pose.radius),
         "window": xp.asarray(np.log2(HALF_WINDOWS, dtype=np.float32))[window],
         "contour_length": xp.log2((lines.offsets[contour + 1] - lines.offsets[contour]).astype(np.float32)),
-        "facing": (1j * direction * unit(xp, pose.centre - ends[1]).conj()).real,
         **_shape(xp, space, stations, window, path, length),
-        **placement(xp, pose, ends[1], direction),
+        **placement(xp, *in_own_axes(pose, ends[1], direction)),
     }
     if appearance:
         values |= _appearance(canvas, tile, path)

@@ -8,8 +8,9 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array
 from gpucontour.descriptors.parameters import PARAMETERS
-from gpucontour.descriptors.records import Table
+from gpucontour.descriptors.records import Stack, Table
 from gpucontour.encode.codebooks import fit_codebook
+from gpucontour.encode.descriptors import Descriptors, shares_of, stacked
 from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms
 from gpucontour.settings import Block, Settings
@@ -21,16 +22,6 @@ def parameters_by_table(blocks: Sequence[Block]) -> dict[str, tuple[str, ...]]:
     for block in blocks:
         wanted[block.table] = tuple(dict.fromkeys(wanted.get(block.table, ()) + block.parameters))
     return wanted
-
-
-def shares_of(table: Table) -> Array:
-    """Weights that add up to 1 for each picture that has any."""
-    return table.weight / (table.weight.sum(axis=1, keepdims=True) + 1e-12)
-
-
-def stacked(xp: Any, table: Table, parameters: Sequence[str]) -> Array:
-    """(pictures, parameters, slots)."""
-    return xp.stack([table.values[name] for name in parameters], axis=1)
 
 
 @dataclass(frozen=True)
@@ -57,19 +48,21 @@ class Encoder:
 
     def encode(self, xp: Any, tables: Mapping[str, Table]) -> Array:
         """(pictures, features) float32. A block has a length of about 1, or 0 if its table is empty."""
-        parts = [encoding.encode(xp, values, share) for encoding, values, share in self._inputs(xp, tables)]
+        parts = [encoding.encode(xp, descriptors) for encoding, descriptors in self._inputs(xp, tables)]
         return xp.concatenate(parts, axis=1)
 
     def attribute(self, xp: Any, tables: Mapping[str, Table], coefficients: Array) -> list[Array]:
         """Split ``encode(...) @ coefficients`` into a (pictures, parameters, slots) array for each block."""
         parts = xp.split(coefficients, np.cumsum(self.sizes)[:-1].tolist())
         inputs = zip(self._inputs(xp, tables), parts, strict=True)
-        return [encoding.attribute(xp, values, share, part) for (encoding, values, share), part in inputs]
+        return [encoding.attribute(xp, descriptors, part) for (encoding, descriptors), part in inputs]
 
-    def _inputs(self, xp: Any, tables: Mapping[str, Table]) -> Iterator[tuple[Codebook | Histograms, Array, Array]]:
+    def _inputs(self, xp: Any, tables: Mapping[str, Table]) -> Iterator[tuple[Codebook | Histograms, Descriptors]]:
+        names = {block.table for block in self.blocks}
+        ready = {name: (Stack.of(xp, tables[name].values), shares_of(tables[name])) for name in names}
         for block, encoding in zip(self.blocks, self.encodings, strict=True):
-            table = tables[block.table]
-            yield encoding, stacked(xp, table, block.parameters), shares_of(table)
+            stack, share = ready[block.table]
+            yield encoding, Descriptors(stack.array, stack.rows_of(block.parameters), share)
 
 
 def _limits(block: Block) -> np.ndarray:

@@ -7,8 +7,12 @@ residuals are then linear in the parameters, so no descriptor is ever projected.
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from gpucontour.backends.protocol import Array
+from gpucontour.backends.residents import constant, resident
 from gpucontour.backends.switch import backend_of
+from gpucontour.encode.descriptors import Descriptors
 
 # Residuals are signed square roots, but linear below this, where the root would magnify rounding.
 KNEE = 1e-3
@@ -34,15 +38,17 @@ class Codebook:
         parts = [*(f"axis{index}" for index in range(len(self.axes))), "share"]
         return [f"word{word}_{part}" for word in range(len(self.words)) for part in parts]
 
-    def encode(self, xp: Any, values: Array, share: Array) -> Array:
-        """(pictures, size) from (pictures, parameters, slots) and (pictures, slots) shares that add up to 1."""
-        sums = self._sums(xp, values, share)
-        return (sums * _gain(xp, sums)).reshape(len(values), -1)
+    def encode(self, xp: Any, descriptors: Descriptors) -> Array:
+        """(pictures, size)."""
+        sums = self._sums(xp, descriptors)
+        sums *= _gain(xp, sums)
+        return sums.reshape(len(sums), -1)
 
-    def attribute(self, xp: Any, values: Array, share: Array, coefficients: Array) -> Array:
+    def attribute(self, xp: Any, descriptors: Descriptors, coefficients: Array) -> Array:
         """Split ``encode(...) @ coefficients`` among the (pictures, parameters, slots) that made it."""
-        assignment = self._assignment(xp, values, share)
-        worth = coefficients.reshape(len(self.words), -1) * _gain(xp, self._sums(xp, values, share))
+        values = descriptors.values(xp)
+        assignment = self._assignment(xp, values, descriptors.share)
+        worth = coefficients.reshape(len(self.words), -1) * _gain(xp, self._sums(xp, descriptors))
         slopes = worth[..., :-1] @ xp.asarray(self.axes)
         # A word's share of the descriptors is no single parameter's doing.
         constants = worth[..., -1:] / values.shape[1] - slopes * xp.asarray(self.words)
@@ -57,17 +63,31 @@ class Codebook:
         odds *= share[:, None] / odds.sum(axis=1, keepdims=True)
         return odds
 
-    def _sums(self, xp: Any, values: Array, share: Array) -> Array:
+    def _sums(self, xp: Any, descriptors: Descriptors) -> Array:
         """(pictures, words, axes + 1): each word's summed residual, and its share."""
-        sums = backend_of(xp).word_sums(values, share, self.slopes, self.offsets, LOWEST_ODDS)
-        counts = sums[..., -1:]
-        residuals = sums[..., :-1] - counts * xp.asarray(self.words)
-        return xp.concatenate([residuals @ xp.asarray(self.axes).T, counts], axis=2)
+        given = descriptors.stack, descriptors.rows, descriptors.share
+        sums = backend_of(xp).word_sums(*given, self.slopes, self.offsets, LOWEST_ODDS)
+        words, axes = resident(xp, self.words, _without_share), resident(xp, self.axes, _passing_share)
+        sums -= sums[..., -1:] * words
+        return (sums.reshape(-1, len(axes)) @ axes).reshape(len(sums), len(words), -1)
+
+
+def _without_share(words: np.ndarray) -> np.ndarray:
+    return np.pad(words, ((0, 0), (0, 1)))
+
+
+def _passing_share(axes: np.ndarray) -> np.ndarray:
+    """The axes as columns, with a last one that hands on a word's share as it is."""
+    columns = np.pad(axes.T, (0, 1))
+    columns[-1, -1] = 1
+    return columns
 
 
 def _gain(xp: Any, sums: Array) -> Array:
     """The factors that take signed square roots, half even out the words, and give the whole a length of 1."""
-    gain = 1 / xp.sqrt(xp.abs(sums) + KNEE)
-    energy = xp.square(sums * gain).sum(axis=2, keepdims=True)
-    evening = 1 / xp.sqrt(energy + 0.05 * energy.mean(axis=1, keepdims=True) + TINY)
-    return gain * xp.sqrt(evening / ((energy * evening).sum(axis=1, keepdims=True) + TINY))
+    squared_gain = 1 / (xp.abs(sums) + KNEE)
+    # A product, because NumPy sums short rows slowly.
+    energy = (sums * sums * squared_gain) @ constant(xp, np.ones((sums.shape[2], 1), np.float32))
+    evening = 1 / xp.sqrt(energy + (0.05 * energy.mean(axis=1, keepdims=True) + TINY))
+    squared_gain *= evening / ((energy * evening).sum(axis=1, keepdims=True) + TINY)
+    return xp.sqrt(squared_gain, out=squared_gain)

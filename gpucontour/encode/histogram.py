@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array
+from gpucontour.backends.residents import resident
+from gpucontour.encode.descriptors import Descriptors
 
 BINS = 10
 # Bins are square roots of shares, but linear below this share, where the root would magnify rounding.
@@ -26,20 +28,21 @@ class Histograms:
     def feature_names(self, parameters: tuple[str, ...]) -> list[str]:
         return [f"{name}_bin{index}" for name in parameters for index in range(BINS)]
 
-    def encode(self, xp: Any, values: Array, share: Array) -> Array:
-        """(pictures, size) from (pictures, parameters, slots) and (pictures, slots) shares that add up to 1."""
+    def encode(self, xp: Any, descriptors: Descriptors) -> Array:
+        """(pictures, size)."""
+        values, share = descriptors.values(xp), descriptors.share
         counts = self._counts(xp, self._places(xp, values), share)
         return (counts / xp.sqrt((counts + KNEE) * len(self.low))).reshape(len(values), -1)
 
-    def attribute(self, xp: Any, values: Array, share: Array, coefficients: Array) -> Array:
+    def attribute(self, xp: Any, descriptors: Descriptors, coefficients: Array) -> Array:
         """Split ``encode(...) @ coefficients`` among the (pictures, parameters, slots) that made it."""
-        places = self._places(xp, values)
+        places, share = self._places(xp, descriptors.values(xp)), descriptors.share
         worth = coefficients.reshape(-1, BINS) / xp.sqrt((self._counts(xp, places, share) + KNEE) * len(self.low))
         by_bin = (xp.maximum(1 - xp.abs(places - index), 0) * worth[..., index, None] for index in range(BINS))
         return sum(by_bin) * share[:, None]
 
     def _places(self, xp: Any, values: Array) -> Array:
-        low, high = xp.asarray(self.low)[:, None], xp.asarray(self.high)[:, None]
+        low, high = resident(xp, self.low)[:, None], resident(xp, self.high)[:, None]
         return xp.clip((values - low) * ((BINS - 1) / (high - low)), 0, BINS - 1)
 
     def _counts(self, xp: Any, places: Array, share: Array) -> Array:

@@ -150,20 +150,23 @@ def _make_canvas(
         cleared=cleared,
     )
 
-    def column(values: np.ndarray, dtype: type) -> Array:
-        return backend.xp.asarray(values.astype(dtype)[:, None])
-
     hull[..., 2] += hull[..., 0] * corner.real[:, None] + hull[..., 1] * corner.imag[:, None]
     hull[..., 2] /= step[:, None]
-    centre = column((poses.centre - corner) / step, np.complex64)
+    columns = (
+        ((poses.centre - corner) / step).astype(np.complex64),
+        poses.axis.astype(np.complex64),
+        *np.array([radius / step, poses.slimness, poses.skew], np.float32),
+        on_sheet,
+    )
+    sides, *pose, slimness, skew, sheet = backend.send(hull.astype(np.float32), *(own[:, None] for own in columns))
     return Canvas(
         backend=backend,
         pyramid=pyramid,
-        pose=Pose(centre, column(poses.axis, np.complex64), column(radius / step, np.float32)),
-        slimness=column(poses.slimness, np.float32),
-        skew=column(poses.skew, np.float32),
-        on_sheet=column(on_sheet, bool),
-        hull=backend.xp.asarray(hull.astype(np.float32)),
+        pose=Pose(*pose),
+        slimness=slimness,
+        skew=skew,
+        on_sheet=sheet,
+        hull=sides,
         picture=np.array([own.picture for own in specimens]),
         origin=corner * reduction,
         scale=step * reduction,
@@ -177,8 +180,8 @@ def _poses(
     is_scene = np.array([finding is None for finding in findings])
     parts = [leaf_poses(leaves)] if leaves else []
     if is_scene.any():
-        scenes = survey.thumbnails_of([own.picture for own in specimens if own.thing == SCENE])
-        parts.append(scene_poses(survey.backend, scenes, extent[is_scene]))
+        scenes = [own.picture for own in specimens if own.thing == SCENE]
+        parts.append(scene_poses([survey.thumbnails[:, at] for at in scenes], extent[is_scene]))
     return Poses.joined(parts)[np.argsort(np.argsort(is_scene, kind="stable"))]
 
 

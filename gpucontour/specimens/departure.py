@@ -11,6 +11,8 @@ from gpucontour.specimens.pyramid import FLARE
 LEAST_LIGHT = 64.0
 # A shadow may take on this much colour for each percent that it darkens.
 SHADOW_TINT = 0.1
+# Red counts for this much beside yellow, which makes brown a colour.
+RED_WEIGHT = 0.5
 # Colour counts this many times as much as darkening.
 COLOUR_WEIGHT = 2.0
 # Pale tissue has at least this much colour beyond a shadow's.
@@ -40,4 +42,4 @@ def colours_of(departures: np.ndarray, axes: np.ndarray) -> np.ndarray:
 def contrast_and_colour(xp: Any, darkening: Array, red: Array, yellow: Array) -> tuple[Array, Array]:
     """The change in light, and how much greener, yellower or browner a pixel is than a shadow could be."""
     contrast = xp.abs(darkening)
-    return contrast, xp.maximum(yellow + 0.5 * xp.abs(red), -red) - SHADOW_TINT * contrast
+    return contrast, xp.maximum(yellow + RED_WEIGHT * xp.abs(red), -red) - SHADOW_TINT * contrast

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend
+from gpucontour.backends.cpu.compiler import rehearse
+from gpucontour.backends.protocol import Backend
 from gpucontour.data.pictures import Picture
 from gpucontour.errors import UnreadablePictureError
 from gpucontour.specimens.appearance import appearance_of, is_heap
+from gpucontour.specimens.calm import calm_regions
 from gpucontour.specimens.findings import Finding, Pieces
 from gpucontour.specimens.ground import Grounds, find_grounds
 from gpucontour.specimens.pieces import join_pieces
-from gpucontour.specimens.pyramid import build_pyramid, stacked_planes
+from gpucontour.specimens.pyramid import build_pyramid
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.roles import Things, judge_roles
 from gpucontour.specimens.shapes import hull_corners, measure_rings
@@ -42,12 +44,8 @@ class Survey:
     backend: Backend
     pictures: Sequence[Picture]
     uploaded: Any
-    thumbnails: Array  # (3, pictures, THUMBNAIL, THUMBNAIL) opponent colours
+    thumbnails: np.ndarray  # (3, pictures, THUMBNAIL, THUMBNAIL) opponent colours
     findings: list[Finding | None]  # None for a scene
-
-    def thumbnails_of(self, pictures: Sequence[int]) -> Array:
-        """(pictures, 3, side, side)."""
-        return self.thumbnails.take(self.backend.xp.asarray(np.array(pictures)), axis=1).swapaxes(0, 1)
 
     def upload(self, pictures: Sequence[Picture]) -> tuple[Any, np.ndarray]:
         """Where ``Backend.pyramid`` reads these pictures. They go up anew only if one was decoded again."""
@@ -76,22 +74,23 @@ def find_specimens(backend: Backend, pictures: Sequence[Picture]) -> Survey:
         if len(finding.leaves) > MOST_LEAVES:
             raise UnreadablePictureError(f"it holds more than {MOST_LEAVES:,} leaves; cut it into parts")
         survey.findings[at] = finding
+    rehearse()
     return survey
 
 
 def _thumbnails(
     backend: Backend, uploaded: Any, sources: np.ndarray, pictures: Sequence[Picture], side: int, share: float = 1.0
-) -> Array:
-    """(3, pictures, side, side), of that share of each picture's width and height round its middle."""
+) -> np.ndarray:
+    """(3, pictures, side, side) on the host, of that share of each picture's width and height round its middle."""
     extent, shapes = np.array([picture.extent for picture in pictures]), np.full((len(pictures), 2), side)
     corner, pixel = extent * (1 - share) / 2, extent * share / side
-    return stacked_planes(build_pyramid(backend, uploaded, sources, corner, pixel, shapes, gradients=False))[:3]
+    pyramid = build_pyramid(backend, uploaded, sources, corner, pixel, shapes, gradients=False)
+    return backend.fetch(pyramid.planes[:3])[0].reshape(3, -1, side, side)
 
 
 def _first_look(survey: Survey) -> dict[int, Finding]:
     """By index, the pictures that show a sheet."""
-    backend, pictures = survey.backend, survey.pictures
-    grounds = find_grounds(backend, survey.thumbnails)
+    pictures, grounds = survey.pictures, find_grounds(calm_regions(survey.thumbnails))
     told = np.array([picture.on_sheet for picture in pictures])
     rows = np.flatnonzero(may_be_sheets(grounds) | told).tolist()
     found = _look(survey, {at: pictures[at] for at in rows}, [grounds[at : at + 1] for at in rows], FIRST)
@@ -100,7 +99,7 @@ def _first_look(survey: Survey) -> dict[int, Finding]:
     holders = {at: colour for at, own in found.items() if (colour := holder_colour(own)) is not None}
     held: dict[int, Finding] = {}
     if holders:
-        inner = find_grounds(backend, survey.thumbnails_of([*holders]).swapaxes(0, 1), np.array([*holders.values()]))
+        inner = find_grounds(calm_regions(survey.thumbnails[:, [*holders]]), np.array([*holders.values()]))
         each = [inner[row : row + 1] for row in range(len(inner))]
         within = _look(survey, {at: pictures[at] for at in holders}, each, FIRST)
         held = {at: own for at, own in within.items() if holds_the_leaves(own, found[at])}
@@ -117,10 +116,10 @@ def _crowded_look(survey: Survey, rows: Sequence[int]) -> dict[int, Finding]:
     patches = _thumbnails(
         survey.backend, *survey.upload(pictures), pictures, 2 * THUMBNAIL, 2 * THUMBNAIL / CROWDED_THUMBNAIL
     )
-    for at in compress(rows, may_be_crowded(find_grounds(survey.backend, patches))):
+    for at in compress(rows, may_be_crowded(find_grounds(calm_regions(patches)))):
         picture = survey.pictures[at].with_long_side(0.85 * FINEST)
         colours = _thumbnails(survey.backend, *survey.upload([picture]), [picture], CROWDED_THUMBNAIL)
-        ground = find_grounds(survey.backend, colours)
+        ground = find_grounds(calm_regions(colours))
         if may_be_sheets(ground)[0] or picture.on_sheet:
             own = _look(survey, {at: picture}, [ground], FINEST)[at]
             found |= {at: own} if own.count(Role.LEAF) >= 10 and not is_scene(own) else {}
@@ -175,11 +174,11 @@ def _judge(survey: Survey, pictures: Sequence[Picture], grounds: Grounds, side: 
     backend, extent = survey.backend, np.array([picture.extent for picture in pictures])
     views = view_things(backend, *survey.upload(pictures), extent, grounds, side)
     pixel = np.maximum(np.sqrt(views.pixel.real * views.pixel.imag), 1)
-    picture, rings, region = trace_things(backend, views)
+    picture, rings, region = trace_things(views)
     rings, shapes, source, contact = split_rings(rings, measure_rings(rings), pixel[picture])
     picture, region = picture[source], region[source]
 
-    samples = sample_things(backend, views, picture, shapes)
+    samples = sample_things(views, picture, shapes)
     looks = appearance_of(samples, grounds.colour[picture])
     things = Things(picture, shapes, looks, region, extent[picture], pixel[picture], grounds.colour[picture, 0])
     role = judge_roles(things, rings)

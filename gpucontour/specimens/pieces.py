@@ -4,7 +4,7 @@ import numpy as np
 
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.roles import Things
-from gpucontour.specimens.shapes import Shapes, contains, near_pairs
+from gpucontour.specimens.shapes import Shapes, contains, gaps_to, near_pairs
 from gpucontour.specimens.touching import STALK, Parts, is_whole
 
 # Pieces are this near each other, as a share of the larger one's length: with nothing between them, with a faint
@@ -47,9 +47,9 @@ def join_pieces(
         lesser, greater = sorted((root(one), root(other)), key=lambda piece: shapes.area[piece])
         if lesser == greater or (is_leaf[lesser] and _is_a_smaller_leaf(shapes, lesser, greater)):
             continue
-        apart = np.abs(rings[one][:: 1 + len(rings[one]) // 400, None] - shapes.stations[other])
-        halves = is_leaf[one] and is_leaf[other] and _are_halves(shapes, one, other, apart.min(axis=0))
-        if halves or _belongs(shapes, rings, one, other, apart, faintly, is_leaf, pixel[one]):
+        gaps = gaps_to(rings[one], shapes.stations[other])
+        halves = is_leaf[one] and is_leaf[other] and _are_halves(shapes, one, other, gaps)
+        if halves or _belongs(shapes, rings, one, other, gaps, faintly, is_leaf, pixel[one]):
             join(one, other)
             # Two whole blades that hang together by their stalks may as well be two leaves.
             blades = (
@@ -92,17 +92,17 @@ def _belongs(
     rings: list[np.ndarray],
     one: int,
     other: int,
-    apart: np.ndarray,
+    gaps: np.ndarray,
     faintly: bool,
     is_leaf: np.ndarray,
     pixel: float,
 ) -> bool:
-    gap, length = apart.min(), shapes.length[one]
+    gap, length = gaps.min(), shapes.length[one]
     thin = shapes.thickness[other] < STALK * shapes.thickness[one]
     if gap < max(BROKEN * length, BLUR * pixel) and is_leaf[one] and (thin or shapes.area[other] < 20 * pixel**2):
         return True
     if faintly and gap < max(FAINT * length, BLUR * pixel):
-        place = shapes.stations[other, apart.min(axis=0).argmin()]
+        place = shapes.stations[other, gaps.argmin()]
         pair = Parts.of(shapes[[one, other]], place).in_pairs()
         return not (pair.two_leaves[0] and is_leaf[one] and is_leaf[other] and not thin)
     # The more a leaf is divided, the thinner are the stalks that the view may have lost.

@@ -2,23 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array
-from gpucontour.specimens.departure import LEAST_COLOUR, colours_of, contrast_and_colour, departure_axes
+from gpucontour.backends.cpu.compiler import compiled, compiled_in_any_order, rehearsal
+from gpucontour.specimens.departure import LEAST_COLOUR, contrast_and_colour, departure_axes
 from gpucontour.specimens.findings import Finding
 from gpucontour.specimens.records import Rows
-from gpucontour.specimens.shapes import STATIONS, main_axis, merged_moments
+from gpucontour.specimens.shapes import main_axis, merged_moments
 from gpucontour.specimens.things import Samples
 
 # Variances that luma and chroma have at least, so that a flat colour does not decide the figure's axis alone.
 NOISE = np.diag([25.0, 5.0, 5.0]).astype(np.float32)
 TINY = 1e-6
 # What the samples at a ring count for in the colour of the plant and of the ground: its margin, its core, beside it,
-# further out, and the bare sheet.
-OF_PLANT, OF_GROUND = np.array([[1, 2, 0, 0, 0], [0, 0, 1, 1, 1]])[..., None]
+# and further out.
+OF_PLANT, OF_GROUND = (1, 2, 0, 0), (0, 0, 1, 1)
 # A margin is pale if this share of it is tissue that the figure would leave out. The figure is then raised to take it
 # in, by at most this factor.
 PALE_SHARE, MOST_RAISED = 0.25, 4.0
@@ -48,43 +47,84 @@ class Poses(Rows):
         return cls(plant, figure, centre, axis, np.sqrt(spread), slimness, tail / spread**1.5)
 
 
-def colour_axis(xp: Any, pixels: Array, on_plant: Array, on_ground: Array) -> tuple[Array, Array, Array]:
-    """The means of (rows, 3, n) colours under two weights, and Fisher's direction between them, scaled to span 1."""
-    means, spread = [], xp.asarray(NOISE)
-    for weight, say in ((on_plant, 0.3), (on_ground, 1.0)):
-        total = weight.sum(axis=2, keepdims=True) + TINY
-        weighted = pixels * weight
-        means.append(weighted.sum(axis=2, keepdims=True) / total)
-        spread = spread + say * (weighted @ pixels.swapaxes(1, 2) / total - means[-1] * means[-1].swapaxes(1, 2))
-    plant, ground = means
-    direction = xp.linalg.solve(spread, plant - ground)
+@compiled_in_any_order
+def colour_moments(pixels: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """(4, 4): the weighted sums of the products of (luma, red, yellow, 1), for (3, n) float32 colours."""
+    luma, red, yellow = pixels[0], pixels[1], pixels[2]
+    total = lu = re = ye = lu_lu = lu_re = lu_ye = re_re = re_ye = ye_ye = np.float32(0)
+    for at in range(len(weight)):
+        own_lu, own_re, own_ye = weight[at] * luma[at], weight[at] * red[at], weight[at] * yellow[at]
+        total, lu, re, ye = total + weight[at], lu + own_lu, re + own_re, ye + own_ye
+        lu_lu, lu_re, lu_ye = lu_lu + own_lu * luma[at], lu_re + own_lu * red[at], lu_ye + own_lu * yellow[at]
+        re_re, re_ye, ye_ye = re_re + own_re * red[at], re_ye + own_re * yellow[at], ye_ye + own_ye * yellow[at]
+    return np.array(
+        ((lu_lu, lu_re, lu_ye, lu), (lu_re, re_re, re_ye, re), (lu_ye, re_ye, ye_ye, ye), (lu, re, ye, total))
+    )
+
+
+def colour_axis(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean colours of plant and ground, and Fisher's direction between them, scaled to span 1: (rows, 3) each.
+
+    ``moments`` holds their ``colour_moments`` as (rows, 2, 4, 4).
+    """
+    means = moments[..., :3, :] / (moments[..., 3:, 3:].astype(float) + TINY)
+    colour = means[..., 3]
+    spreads = means[..., :3] - colour[..., None] * colour[..., None, :]
+    plant, ground = colour.swapaxes(0, 1)
+    direction = np.linalg.solve(NOISE + 0.3 * spreads[:, 0] + spreads[:, 1], (plant - ground)[..., None])[..., 0]
     # Colours that hardly differ make no figure.
-    return plant, ground, direction / xp.maximum((direction * (plant - ground)).sum(axis=1, keepdims=True), 0.25)
+    return plant, ground, direction / np.maximum((direction * (plant - ground)).sum(axis=1, keepdims=True), 0.25)
+
+
+@compiled
+def _ring_moments(samples: np.ndarray, on_edge: np.ndarray, to_colours: np.ndarray) -> np.ndarray:
+    """What ``colour_axis`` takes, from (rings, 4, stations, 4) samples."""
+    rings, kinds, stations, _ = samples.shape
+    moments = np.empty((rings, 2, 4, 4), np.float32)
+    pixels, weights = np.empty((3, kinds * stations), np.float32), np.empty((2, kinds * stations), np.float32)
+    for ring in range(rings):
+        for kind in range(kinds):
+            for station in range(stations):
+                at, (darkening, red, yellow, figure) = kind * stations + station, samples[ring, kind, station]
+                for channel in range(3):
+                    mix = to_colours[ring, channel]
+                    pixels[channel, at] = mix[0] * darkening + mix[1] * red + mix[2] * yellow
+                weights[0, at] = OF_PLANT[kind] * ((figure > 1) + 1e-3)
+                weights[1, at] = OF_GROUND[kind] * (figure <= 1 and not on_edge[ring, station])
+        for side in range(2):
+            moments[ring, side] = colour_moments(pixels, weights[side])
+        # The bare sheet counts too, beside the shadows that lie along a leaf.
+        moments[ring, 1, 3, 3] += stations
+    return moments
+
+
+@rehearsal
+def _without_a_leaf() -> None:
+    _ring_moments(np.zeros((0, 4, 1, 4), np.float32), np.zeros((0, 1), bool), np.zeros((0, 3, 3)))
 
 
 def leaf_poses(leaves: Sequence[tuple[Finding, int]]) -> Poses:
     """From the rings of things, and the colours sampled along their main pieces."""
     samples = Samples.joined([finding.pieces.samples[thing : thing + 1] for finding, thing in leaves])
     ground = np.concatenate([finding.ground.colour for finding, _ in leaves])
-    # The bare sheet counts too, beside the shadows that lie along a leaf.
-    kinds = np.stack([samples.margin, samples.core, samples.beside, samples.afar, 0 * samples.afar], axis=1)
-    colours = colours_of(kinds[..., :3].reshape(len(leaves), -1, 3), departure_axes(ground)) - ground[:, None]
-    on_thing = kinds[..., 3] > 1
-    on_sheet = ~on_thing & ~samples.on_edge[:, None]
-    on_sheet[:, -1] = True
-    weights = (own.reshape(len(leaves), 1, -1) for own in ((on_thing + 1e-3) * OF_PLANT, on_sheet * OF_GROUND))
-    plant, bare, direction = (own[..., 0] for own in colour_axis(np, colours.swapaxes(1, 2), *weights))
+    on_thing, found = samples.margin[..., 3] > 1, (samples.margin, samples.core, samples.beside, samples.afar)
+    # Departures are 0 on the bare sheet, so they are a linear map of the colours less the ground's.
+    to_colours = np.linalg.inv(departure_axes(ground)[..., :3])
+    plant, bare, direction = colour_axis(_ring_moments(np.stack(found, axis=1), samples.on_edge, to_colours))
 
-    height = ((colours[:, :STATIONS] - bare[:, None]) @ direction[..., None])[..., 0]
+    height = (samples.margin[..., :3] @ (direction[:, None] @ to_colours).swapaxes(1, 2))[..., 0]
+    height -= (bare * direction).sum(axis=1, keepdims=True)
     contrast, colour = contrast_and_colour(np, *np.moveaxis(samples.margin[..., :3], -1, 0))
-    pale = on_thing[:, 0] & (colour > 1.5 * LEAST_COLOUR) & (colour > contrast / 4) & (height < 0.5)
+    pale = on_thing & (colour > 1.5 * LEAST_COLOUR) & (colour > contrast / 4) & (height < 0.5)
     pale_height = (height * pale).sum(axis=1) / np.maximum(pale.sum(axis=1), 1)
     direction /= np.where(pale.mean(axis=1) > PALE_SHARE, np.maximum(pale_height, 1 / MOST_RAISED), 1)[:, None]
 
     centres, moments = [], []
     for finding, thing in leaves:
         shape, own = finding.pieces.shape, finding.pieces_of(thing)
-        centre, whole = merged_moments(shape.area[own], shape.centre[own], shape.moments[own])
+        centre, whole = shape.centre[thing], shape.moments[thing]
+        if len(own) > 1:
+            centre, whole = merged_moments(shape.area[own], shape.centre[own], shape.moments[own])
         centres.append(centre)
         moments.append(whole)
     return Poses.of(plant + ground, bare + ground, direction, np.array(centres), np.array(moments))

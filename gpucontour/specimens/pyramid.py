@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend, Pyramid, Resampling
+from gpucontour.backends.protocol import Backend, Pyramid, Resampling
 
 # Red, green and blue to luma, red against green, and yellow against blue.
 OPPONENT = np.array([[0.299, 0.587, 0.114], [0.5, -0.5, 0.0], [0.25, 0.25, -0.5]])
@@ -72,9 +72,3 @@ def build_pyramid(
         cleared=joined,
     )
     return backend.pyramid(uploaded, resampling, tiles, DITHER, GAUSSIAN if gradients else GAUSSIAN[:0])
-
-
-def stacked_planes(pyramid: Pyramid) -> Array:
-    """(planes, pictures, rows, columns), for a pyramid of one level whose tiles have one shape."""
-    _, height, width = pyramid.tiles[0].tolist()
-    return pyramid.planes.reshape(len(pyramid.planes), -1, height, width)

@@ -1,11 +1,14 @@
 """Where the plant is in a picture without a plain ground."""
 
-from typing import Any
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
+from numpy import float32
 
-from gpucontour.backends.protocol import Array, Backend, RegionSum
-from gpucontour.specimens.pose import TINY, Poses, colour_axis
+from gpucontour.backends.cpu.compiler import compiled, compiled_in_any_order, rehearsal
+from gpucontour.backends.cpu.runs import packed, runs_of
+from gpucontour.specimens.pose import TINY, Poses, colour_axis, colour_moments
 
 # The weight of a pixel falls off from the middle at this rate.
 CENTRING = 3.0
@@ -15,87 +18,123 @@ CLUTTER, GROUND, PLANT = 0.2, 0.5, 0.97
 SQUARENESS = 0.9
 
 
-def scene_poses(backend: Backend, thumbnails: Array, extent: np.ndarray) -> Poses:
-    """From (pictures, 3, side, side) colours.
+def scene_poses(thumbnails: Sequence[np.ndarray], extent: np.ndarray) -> Poses:
+    """From (3, side, side) colours.
 
     The plant is first taken to be the middle, and then what has the middle's colours. Where clutter fills the picture,
     the middle says little, and the plant is what is least like the rim.
     """
-    xp, (count, _, side, _) = backend.xp, thumbnails.shape
-    centres = (np.arange(side, dtype=np.float32) + 0.5) / side
-    near_middle = np.exp(-CENTRING * np.square(2 * centres - 1))
-    middle = np.outer(near_middle, near_middle).reshape(1, 1, -1)
-    usual, distance, bare = from_the_rim(xp, thumbnails)
-    pixels = thumbnails.reshape(count, 3, -1) - usual
-    cluttered = _is_cluttered(backend, distance)
-    unlike, like = (own.reshape(count, 1, -1) for own in (distance > PLANT, bare))
-
-    middle, on_plant, on_ground = (xp.asarray(own) for own in (middle, middle * middle, (1 - middle) ** 8))
+    side = thumbnails[0].shape[1]
+    middle, about_the_middle, powers = _weights(side)
+    usual, pixels, distance, bare = zip(*(from_the_rim(np.ascontiguousarray(own)) for own in thumbnails), strict=True)
+    by_the_rim = {
+        at: np.array([own > PLANT, bare[at]], float32).reshape(2, -1)
+        for at, own in enumerate(distance)
+        if _is_cluttered(own)
+    }
+    weights = np.broadcast_to(about_the_middle, (len(pixels), *about_the_middle.shape)).copy()
     for _ in range(2):
-        weights = xp.where(cluttered, unlike, on_plant), xp.where(cluttered, like, on_ground)
-        plant, ground, direction = colour_axis(xp, pixels, *weights)
-        height = direction.swapaxes(1, 2) @ pixels - (direction * ground).sum(axis=1, keepdims=True)
-        likeness = xp.clip(2 * height - 0.5, 0, 1)
-        on_plant, on_ground = likeness * middle, (1 - likeness) * (1 - middle)
-    powers = xp.asarray((centres[:, None] - 0.5) ** np.arange(4, dtype=np.float32))
-    sums = powers.T @ (on_plant.reshape(count, side, side) + TINY) @ powers
-    parts = [plant + usual, ground + usual, direction, sums.reshape(count, 16, 1)]
-    plant, ground, direction, sums = np.split(
-        backend.to_host(xp.concatenate(parts, axis=1))[..., 0].astype(float), [3, 6, 9], axis=1
+        moments = [
+            [colour_moments(own, weight) for weight in by_the_rim.get(at, weights[at])] for at, own in enumerate(pixels)
+        ]
+        plant, ground, direction = colour_axis(np.array(moments))
+        figures = np.column_stack([direction, -(direction * ground).sum(axis=1)]).astype(float32)
+        for own, figure, out in zip(pixels, figures, weights, strict=True):
+            _weigh_by_likeness(own, figure, middle, out)
+    sums = powers.T @ (weights[:, 0].reshape(-1, side, side) + TINY) @ powers
+    centre, moments_of_place = _complex_moments(sums.astype(float), extent)
+    moments_of_place[:, 0] += np.abs(extent / side) ** 2 / 12
+    return Poses.of(plant + usual, ground + usual, direction, centre + extent / 2, moments_of_place)
+
+
+@rehearsal
+def _without_a_scene() -> None:
+    scene_poses([np.zeros((3, 8, 8), float32)], np.ones(1) + 1j)
+
+
+@cache
+def _weights(side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pixel's nearness to the middle, its first weights as plant and as ground, and the powers of its place."""
+    centres = (np.arange(side, dtype=float32) + 0.5) / side
+    near_middle = np.exp(-CENTRING * np.square(2 * centres - 1))
+    middle = np.outer(near_middle, near_middle).ravel()
+    return (
+        middle,
+        np.stack([middle * middle, (1 - middle) ** 8]),
+        (centres[:, None] - 0.5) ** np.arange(4, dtype=float32),
     )
-    centre, moments = _complex_moments(sums.reshape(count, 4, 4), extent)
-    moments[:, 0] += np.abs(extent / side) ** 2 / 12
-    return Poses.of(plant, ground, direction, centre + extent / 2, moments)
 
 
-def from_the_rim(xp: Any, thumbnails: Array) -> tuple[Array, Array, Array]:
-    """The rim's median colour as (pictures, 3, 1), each pixel's distance from it, and the pixels well within it.
+@compiled_in_any_order
+def _weigh_by_likeness(pixels: np.ndarray, figure: np.ndarray, middle: np.ndarray, weights: np.ndarray) -> None:
+    one, (to_luma, to_red, to_yellow, offset) = float32(1), figure
+    for at in range(len(middle)):
+        height = to_luma * pixels[0, at] + to_red * pixels[1, at] + to_yellow * pixels[2, at] + offset
+        likeness = min(max(height + height - float32(0.5), float32(0)), one)
+        weights[0, at], weights[1, at] = likeness * middle[at], (one - likeness) * (one - middle[at])
+
+
+def from_the_rim(thumbnail: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The rim's median colour, the (3, pixels) colours less it, each pixel's distance, and the pixels well within it.
 
     A distance is a share of that of the picture's most unlike part.
     """
-    count, _, side, _ = thumbnails.shape
-    rim = np.flatnonzero(np.pad(np.zeros((side - 2, side - 2), bool), 1, constant_values=True))
-    pixels = thumbnails.reshape(count, 3, -1)
-    usual = xp.sort(pixels.take(xp.asarray(rim), axis=2), axis=2)[..., len(rim) // 2, None]
-    squares = xp.square(pixels - usual)
-    # Chroma counts threefold, because a shadow changes luma alone.
-    distance = xp.sqrt(squares[:, 0] + 9 * (squares[:, 1] + squares[:, 2]))
-
-    def mean(weight: Array) -> Array:
-        return (distance * weight).sum(axis=1, keepdims=True) / (weight.sum(axis=1, keepdims=True) + TINY)
-
-    far = mean((distance > 0.5 * mean(distance)).astype(np.float32))
-    distance = (distance / xp.maximum(far, 8)).reshape(count, side, side)
-    clear = distance < GROUND
-    clear = clear[:, :-2] & clear[:, 1:-1] & clear[:, 2:]
-    bare = xp.zeros(distance.shape, bool)
-    bare[:, 1:-1, 1:-1] = clear[..., :-2] & clear[..., 1:-1] & clear[..., 2:]
-    return usual, distance, bare
+    pixels, rim = thumbnail.reshape(3, -1), _rim(thumbnail.shape[1])
+    usual = np.sort(pixels.take(rim, axis=1))[:, len(rim) // 2]
+    pixels = pixels - usual[:, None]
+    distance, bare = _distances(pixels, thumbnail.shape[1])
+    return usual, pixels, distance, bare
 
 
-def _is_cluttered(backend: Backend, distance: Array) -> Array:
-    """(pictures, 1, 1): whether the largest region unlike the rim fills a wide box to its corners."""
-    xp, (count, side, _) = backend.xp, distance.shape
-    unlike = xp.zeros(distance.shape, bool)
-    unlike[:, 1:-1, 1:-1] = distance[:, 1:-1, 1:-1] > CLUTTER
-    regions = backend.regions(unlike, xp.zeros((0, *distance.shape), np.float32))
-    area = regions.sums[:, int(RegionSum.AREA)].astype(np.int32).take(regions.label)
-    largest = unlike & (area == area.reshape(count, -1).max(axis=1)[:, None, None])
-    used, places = largest.any(axis=2), xp.arange(side)
-    left = xp.where(used, largest.argmax(axis=2), 4 * side)
-    right = xp.where(used, side - 1 - largest[..., ::-1].argmax(axis=2), -4 * side)
-    rows = xp.stack([xp.where(used, places, 4 * side), xp.where(used, places, -4 * side)])
-    width, height = (
-        xp.maximum(most.max(axis=1) - least.min(axis=1), 1)[:, None] for least, most in ((left, right), rows)
-    )
-    diagonals = [
-        (right / width + slope).max(axis=1) - (left / width + slope).min(axis=1)
-        for slope in (places / height, -places / height)
-    ]
-    filled = xp.maximum(right - left, 0).sum(axis=1, keepdims=True) / (width * height)
-    square = (diagonals[0] + diagonals[1])[:, None] > 4 * SQUARENESS
-    cluttered = square & (filled > 0.7) & (width * height > 0.3 * side**2)
-    return cluttered[..., None]
+@cache
+def _rim(side: int) -> np.ndarray:
+    return np.flatnonzero(np.pad(np.zeros((side - 2, side - 2), bool), 1, constant_values=True))
+
+
+@compiled_in_any_order
+def _distances(pixels: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    distance, total, squares = np.empty(side * side, float32), float32(0), float32(0)
+    for at in range(len(distance)):
+        luma, red, yellow = pixels[0, at], pixels[1, at], pixels[2, at]
+        # Chroma counts threefold, because a shadow changes luma alone.
+        square = luma * luma + float32(9) * (red * red + yellow * yellow)
+        distance[at] = np.sqrt(square)
+        total, squares = total + distance[at], squares + square
+    least, far, count = float32(0.5 * squares / (total + 1e-6)), float32(0), float32(0)
+    for at in range(len(distance)):
+        is_far = float32(distance[at] > least)
+        far, count = far + is_far * distance[at], count + is_far
+    distance /= np.maximum(far / (count + float32(1e-6)), float32(8))
+
+    clear, bare = distance < float32(GROUND), np.zeros(side * side, np.bool_)
+    clear = clear[: -2 * side] & clear[side:-side] & clear[2 * side :]
+    bare[side + 1 : -side - 1] = clear[:-2] & clear[1:-1] & clear[2:]
+    bare[::side] = False
+    bare[side - 1 :: side] = False
+    return distance.reshape(side, side), bare.reshape(side, side)
+
+
+@compiled
+def _is_cluttered(distance: np.ndarray) -> bool:
+    """Whether the largest region unlike the rim fills a wide box to its corners."""
+    side = len(distance)
+    runs = runs_of(packed(distance[1:-1, 1:-1] > float32(CLUTTER)))
+    areas = np.zeros(runs.regions + 1, np.int64)
+    for run, region in enumerate(runs.region):
+        areas[region] += runs.end[run] - runs.start[run]
+    left, right, largest = np.full(side, side), np.full(side, -1), areas.max()
+    for run, y in enumerate(runs.row):
+        if areas[runs.region[run]] == largest:
+            left[y], right[y] = min(left[y], runs.start[run]), runs.end[run] - 1
+    rows = np.flatnonzero(right >= 0)
+    if not len(rows):
+        return False
+    left, right = left[rows], right[rows]
+    width, height = max(right.max() - left.min(), 1), max(rows[-1] - rows[0], 1)
+    diagonals = 0.0
+    for slope in (1 / height, -1 / height):
+        diagonals += (right / width + slope * rows).max() - (left / width + slope * rows).min()
+    return diagonals > 4 * SQUARENESS and (right - left).sum() > 0.7 * width * height and width * height > 0.3 * side**2
 
 
 def _complex_moments(sums: np.ndarray, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

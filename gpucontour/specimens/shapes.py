@@ -1,10 +1,13 @@
 """The geometry of closed rings, many at once. A ring is complex points, clockwise on screen."""
 
+import cmath
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
+from gpucontour.backends.cpu.compiler import compiled, compiled_in_any_order, rehearsal
 from gpucontour.specimens.records import Rows
 
 # A hull is kept as its reach in each of these directions.
@@ -13,7 +16,7 @@ DIRECTIONS = np.exp(2j * np.pi * np.arange(16) / 16)
 STATIONS = 64
 TINY = 1e-9
 # Two-point Gauss-Legendre rule on an edge, which is exact for the moments up to the third.
-_NODES = 0.5 + np.array([[-0.5], [0.5]]) / 3**0.5
+_NODES = (0.5 - 0.5 / 3**0.5, 0.5 + 0.5 / 3**0.5)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,12 @@ class Shapes(Rows):
         return (self.squareness > 0.885) & (self.fill > 0.84)
 
 
+_COMPLEX = {"centre": (), "low": (), "high": (), "moments": (4,), "stations": (STATIONS,), "inward": (STATIONS,)}
+_MEASURES = np.dtype(
+    [(own.name, (complex, _COMPLEX[own.name]) if own.name in _COMPLEX else float) for own in fields(Shapes)]
+)
+
+
 def swept(ring: np.ndarray) -> np.ndarray:
     """The triangles between the origin and each step, which add up to the area; negative for a hole."""
     return (ring.conj() * np.concatenate([ring[1:], ring[:1]])).imag / 2
@@ -60,22 +69,44 @@ def reach_of(points: np.ndarray, directions: np.ndarray = DIRECTIONS) -> np.ndar
 
 def hull_corners(reach: np.ndarray) -> np.ndarray:
     """The polygon of (..., k) reaches in evenly spread directions."""
-    turn = 2 * np.pi / reach.shape[-1]
-    aside = (np.roll(reach, -1, axis=-1) - reach * np.cos(turn)) / np.sin(turn)
+    turn = 2 * math.pi / reach.shape[-1]
+    following = np.concatenate([reach[..., 1:], reach[..., :1]], axis=-1)
+    aside = (following - reach * math.cos(turn)) / math.sin(turn)
     return (reach + 1j * aside) * np.exp(1j * turn * np.arange(reach.shape[-1]))
 
 
-def hull_area(reach: np.ndarray) -> np.ndarray:
-    corners = hull_corners(reach)
-    return (corners.conj() * np.roll(corners, -1, axis=-1)).imag.sum(axis=-1) / 2
-
-
 def contains(ring: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Whether a ray to the right from each of (..., k) places crosses the (..., n) ring an odd number of times."""
-    start = ring[..., None, :] - places[..., None]
-    end = np.concatenate([start[..., 1:], start[..., :1]], axis=-1)
-    crossing = (start.imag > 0) != (end.imag > 0)
-    return (crossing & (((start.conj() * end).imag > 0) == (end.imag > 0))).sum(axis=-1) % 2 == 1
+    """Whether a ray to the right from each of the places crosses the ring an odd number of times."""
+    return _crossed_oddly(np.array(ring, complex), np.array(places, complex))
+
+
+@compiled
+def _crossed_oddly(ring: np.ndarray, places: np.ndarray) -> np.ndarray:
+    odd = np.zeros(len(places), np.bool_)
+    for at, place in enumerate(places):
+        start = ring[-1] - place
+        for point in ring:
+            end = point - place
+            if (start.imag > 0) != (end.imag > 0):
+                odd[at] ^= ((start.conjugate() * end).imag > 0) == (end.imag > 0)
+            start = end
+    return odd
+
+
+@compiled
+def gaps_to(ring: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The distance from each of the places to the nearest of at most 400 points of the ring."""
+    squares, x, y = np.full(len(places), np.inf), places.real.copy(), places.imag.copy()
+    for point in ring[:: 1 + len(ring) // 400]:
+        for at in range(len(places)):
+            squares[at] = min(squares[at], (x[at] - point.real) ** 2 + (y[at] - point.imag) ** 2)
+    return np.sqrt(squares)
+
+
+@rehearsal
+def _without_rings() -> None:
+    point = np.zeros(1, complex)
+    contains(point, point), gaps_to(point, point), measure_rings([])
 
 
 def near_pairs(group: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -112,72 +143,121 @@ def merged_moments(area: np.ndarray, centre: np.ndarray, moments: np.ndarray) ->
 
 
 def measure_rings(rings: Sequence[np.ndarray]) -> Shapes:
-    counts = np.array([len(ring) for ring in rings], np.int64)
-    starts = counts.cumsum() - counts
-    points = np.concatenate([np.zeros(0, complex), *rings])
-    ahead = np.arange(1, len(points) + 1)
-    ahead[starts + counts - 1] = starts
-    steps = points[ahead] - points
-
-    def total(values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values, starts, axis=-1)
-
-    triangles = (points.conj() * steps).imag / 2
-    area = np.maximum(total(triangles), TINY)
-    centre = total(triangles * (2 * points + steps)) / (3 * area)
-    own = points - centre.repeat(counts)
-    # Over the triangle from the centre to an edge, a term of degree n has 2 / (n + 2) of its mean along that edge.
-    z, fans = own + _NODES * steps, (own.conj() * steps).imag / 2
-    square, norm = z * z, z.real**2 + z.imag**2
-    terms = ((norm, 2), (square, 2), (square * z, 3), (norm * z, 3))
-    moments = np.stack([total(fans * (term[0] + term[1])) / (degree + 2) for term, degree in terms], axis=1)
-    moments /= area[:, None]
-
-    index = counts[:, None] * np.arange(STATIONS) // STATIONS
-    stations = points[starts[:, None] + index]
-    before, after = (points[starts[:, None] + (index + side) % counts[:, None]] for side in (-1, 1))
-    (left, right), (top, bottom) = _limits(points, starts)
-    upright = own * main_axis(moments).conj().repeat(counts)
-    length, width = (most - least for least, most in _limits(upright, starts))
-    # Stations may miss a tip, so the hull is taken from all points, in the ring's own proportions.
-    even = upright.real / (length + TINY).repeat(counts) + 1j * upright.imag / (width + TINY).repeat(counts)
-    reach = np.maximum.reduceat(
-        np.column_stack([DIRECTIONS.real, DIRECTIONS.imag]) @ np.stack([even.real, even.imag]), starts, axis=1
-    ).T
-    radii = np.abs(stations - centre[:, None])
-    return Shapes(
-        area,
-        np.maximum(total(np.abs(steps)), TINY),
-        centre,
-        moments,
-        left + 1j * top,
-        right + 1j * bottom,
-        stations,
-        1j * (after - before) / (np.abs(after - before) + TINY),
-        length,
-        width,
-        area / (hull_area(reach) * length * width + TINY),
-        *_bounding_rectangle(stations - centre[:, None], area, main_axis(moments), length > 2 * width),
-        radii.std(axis=1) / (radii.mean(axis=1) + TINY),
-        np.minimum.reduceat(np.abs(own), starts),
-    )
+    ends = np.cumsum([len(ring) for ring in rings], dtype=np.int64)
+    measures = np.empty(len(rings), _MEASURES)
+    _measure_all(np.concatenate([np.zeros(0, complex), *rings]), ends, measures)
+    return Shapes(*[measures[name] for name in _MEASURES.names or ()])
 
 
-def _limits(points: np.ndarray, starts: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    return [(np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts)) for own in (points.real, points.imag)]
+@compiled
+def _measure_all(points: np.ndarray, ends: np.ndarray, measures: np.ndarray) -> None:
+    for at, end in enumerate(ends):
+        ring, own = points[ends[at - 1] if at else 0 : end], measures[at]
+        # Apart and closed, so that the loops over them run in vectors.
+        x, y = np.append(ring.real, ring[0].real), np.append(ring.imag, ring[0].imag)
+        own.low, own.high = complex(_least(x), _least(y)), complex(-_least(-x), -_least(-y))
+        own.area, own.perimeter, own.centre = _size_and_centre(x, y)
+        x -= own.centre.real
+        y -= own.centre.imag
+        own.moments[:] = _moments(x, y) / own.area
+        own.core = math.sqrt(_least(x * x + y * y))
+        axis = cmath.exp(0.5j * cmath.phase(own.moments[1]))
+        along, across = x * axis.real + y * axis.imag, y * axis.real - x * axis.imag
+        own.length, own.width = -_least(-along) - _least(along), -_least(-across) - _least(across)
+        # Stations may miss a tip, so the hull is taken from all points, in the ring's own proportions.
+        hull = hull_area(_reach(along * (1 / (own.length + TINY)), across * (1 / (own.width + TINY))))
+        own.solidity = own.area / (hull * own.length * own.width + TINY)
+
+        for station in range(STATIONS):
+            index = len(ring) * station // STATIONS
+            heading = ring[index + 1 if index + 1 < len(ring) else 0] - ring[index - 1]
+            own.stations[station], own.inward[station] = ring[index], 1j * heading * (1 / (_length(heading) + TINY))
+        stations = own.stations - own.centre
+        radii = np.sqrt(stations.real**2 + stations.imag**2)
+        own.wobble = radii.std() / (radii.mean() + TINY)
+        # A square has no main axis, so there the sides give the direction.
+        upright = stations * (axis if own.length > 2 * own.width else _direction_of_sides(stations)).conjugate()
+        own.squareness, length, width = _bounding_rectangle(upright.real.copy(), upright.imag.copy())
+        own.fill, own.aspect = own.area / (length * width), max(length, width) / min(length, width)
 
 
-def _bounding_rectangle(
-    stations: np.ndarray, area: np.ndarray, axis: np.ndarray, long: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Squareness, fill and aspect. A square has no main axis, so there the sides give the direction."""
-    steps = np.roll(stations, -2, axis=1) - stations
-    # Raised to the fourth power, the directions of all four sides agree.
-    sides = np.exp(0.25j * np.angle((np.square(np.square(steps)) / (np.abs(steps) ** 3 + TINY)).sum(axis=1)))
-    upright = stations * np.where(long, axis, sides).conj()[:, None]
-    both = np.stack([upright.real, upright.imag])
-    low, high = both.min(axis=2, keepdims=True), both.max(axis=2, keepdims=True)
-    along, across = (2 * both - low - high) / (high - low + TINY)
-    squareness = (np.ptp(along + across, axis=1) + np.ptp(along - across, axis=1)) / 8
-    size = (high - low)[..., 0] + TINY
-    return squareness, area / size.prod(axis=0), size.max(axis=0) / size.min(axis=0)
+@compiled
+def _length(vector: complex) -> float:
+    return math.sqrt(vector.real**2 + vector.imag**2)
+
+
+@compiled_in_any_order
+def _least(values: np.ndarray) -> float:
+    least = values[0]
+    for at in range(len(values)):
+        least = values[at] if values[at] < least else least
+    return least
+
+
+@compiled_in_any_order
+def _size_and_centre(x: np.ndarray, y: np.ndarray) -> tuple[float, float, complex]:
+    """Area, perimeter and centroid."""
+    area = perimeter = across = down = 0.0
+    next_x, next_y = x[1:], y[1:]
+    for at in range(len(next_x)):
+        step_x, step_y = next_x[at] - x[at], next_y[at] - y[at]
+        triangle = (x[at] * step_y - y[at] * step_x) / 2
+        area, perimeter = area + triangle, perimeter + math.sqrt(step_x * step_x + step_y * step_y)
+        across, down = across + triangle * (x[at] + next_x[at]), down + triangle * (y[at] + next_y[at])
+    area = max(area, TINY)
+    return area, max(perimeter, TINY), complex(across / (3 * area), down / (3 * area))
+
+
+@compiled_in_any_order
+def _moments(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Over the triangle from the centre to an edge, a term of degree n has 2 / (n + 2) of its mean along that edge."""
+    xx = xy = yy = xxx = xxy = xyy = yyy = 0.0
+    next_x, next_y = x[1:], y[1:]
+    for node in _NODES:
+        for at in range(len(next_x)):
+            step_x, step_y = next_x[at] - x[at], next_y[at] - y[at]
+            fan, u, v = (x[at] * step_y - y[at] * step_x) / 2, x[at] + node * step_x, y[at] + node * step_y
+            uu, vv = fan * u * u, fan * v * v
+            xx, xy, yy = xx + uu, xy + fan * u * v, yy + vv
+            xxx, xxy, xyy, yyy = xxx + uu * u, xxy + uu * v, xyy + vv * u, yyy + vv * v
+    cube, lean = complex(xxx - 3 * xyy, 3 * xxy - yyy), complex(xxx + xyy, xxy + yyy)
+    return np.array([(xx + yy) / 4, complex(xx - yy, 2 * xy) / 4, cube / 5, lean / 5])
+
+
+@compiled_in_any_order
+def _reach(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    reach = np.empty(len(DIRECTIONS))
+    for side, toward in enumerate(DIRECTIONS):
+        most = x[0] * toward.real + y[0] * toward.imag
+        for at in range(len(x)):
+            along = x[at] * toward.real + y[at] * toward.imag
+            most = along if along > most else most
+        reach[side] = most
+    return reach
+
+
+@compiled
+def hull_area(reach: np.ndarray) -> float:
+    """Of the polygon of a row of reaches in evenly spread directions."""
+    turn, area = cmath.exp(2j * math.pi / len(reach)), 0.0
+    for side in range(len(reach)):
+        area += reach[side] * (reach[side - 1] - reach[side] * turn.real) / turn.imag
+    return area
+
+
+@compiled
+def _direction_of_sides(stations: np.ndarray) -> complex:
+    """Raised to the fourth power, the directions of all four sides of a rectangle agree."""
+    total = 0j
+    for at in range(len(stations)):
+        step = stations[at] - stations[at - 2]
+        total += step * step * step * step * (1 / (_length(step) ** 3 + TINY))
+    return cmath.exp(0.25j * cmath.phase(total))
+
+
+@compiled
+def _bounding_rectangle(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
+    """Squareness, and the two sides."""
+    length, width = -_least(-x) - _least(x) + TINY, -_least(-y) - _least(y) + TINY
+    rising, falling = x / length + y / width, x / length - y / width
+    return -(_least(-rising) + _least(rising) + _least(-falling) + _least(falling)) / 4, length, width

@@ -4,14 +4,16 @@ A cut between leaves leaves whole blades, which meet on the outside of both. Lob
 leaf, several at one place, and what is left without them is ragged.
 """
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
+from gpucontour.backends.cpu.compiler import compiled, rehearsal
 from gpucontour.specimens.records import Rows
-from gpucontour.specimens.shapes import TINY, Shapes, main_axis, measure_rings, swept
+from gpucontour.specimens.shapes import TINY, Shapes, main_axis, measure_rings
 
 # A neck's width is a share of the root of the smaller part's area. Any two leaves are split at a narrow one, and two
 # ovals that lie side by side at a wide one too. Up to the last, ovals that overlap are marked.
@@ -108,37 +110,75 @@ class _Neck:
 
 def _necks(ring: np.ndarray) -> list[_Neck]:
     """The narrowest few chords between two hollows of a ring."""
-    before = np.concatenate([[0], swept(ring).cumsum()])
-    area, spacing = before[-1], abs(ring[1] - ring[0]) + TINY
-    stride = max(int(0.05 * np.sqrt(max(area, 0)) / spacing), -(-len(ring) // MOST_POINTS))
+    return [
+        _Neck(width, share, (ring[one : other + 1], np.concatenate([ring[other:], ring[: one + 1]])))
+        for width, share, one, other in _narrowest_chords(ring)
+    ]
+
+
+@compiled
+def _cross(one: complex, other: complex) -> float:
+    return one.real * other.imag - one.imag * other.real
+
+
+@compiled
+def _squared(vector: complex) -> float:
+    return vector.real**2 + vector.imag**2
+
+
+@compiled
+def _narrowest_chords(ring: np.ndarray) -> list[tuple[float, float, int, int]]:
+    """Each one's width and share, as in ``_Neck``, and its ends."""
+    before = np.zeros(len(ring) + 1)  # the area swept up to each point
+    for at in range(len(ring)):
+        before[at + 1] = before[at] + _cross(ring[at], ring[at + 1 - len(ring)]) / 2
+    area, spacing = before[-1], abs(ring[1] - ring[0]) + 1e-9
+    stride = max(int(0.05 * math.sqrt(max(area, 0)) / spacing), -(-len(ring) // MOST_POINTS))
     points = ring[::stride]
-    around = np.concatenate([points[-2:], points, points[:2]])
-    index = stride * np.flatnonzero(((points - around[:-4]).conj() * (around[4:] - points)).imag < 0)
-    points, before = ring[index], before[index]
-    part = before - before[:, None] + (points.conj() * points[:, None]).imag / 2
-    smaller, chord = np.minimum(part, area - part), np.abs(points - points[:, None])
-    first, second = np.nonzero((smaller > LEAST_PART * area) & (chord * chord < WIDEST**2 * smaller))
-    smaller, middle = smaller[first, second], (points[first] + points[second]) / 2
-    width = chord[first, second] / np.sqrt(smaller)
-    width[(width > NARROW + stride * spacing / np.sqrt(smaller)) & (smaller < LEAST_WIDE_PART * area)] = np.inf
-    found: list[_Neck] = []
-    while len(found) < TRIES and width.min(initial=np.inf) < WIDEST:
-        at = width.argmin()
-        one, other = _closest(ring, index[first[at]], index[second[at]], stride)
-        parts = ring[one : other + 1], np.concatenate([ring[other:], ring[: one + 1]])
-        if min(map(len, parts)) > 4:
-            found.append(_Neck(abs(ring[one] - ring[other]) / np.sqrt(smaller[at]), smaller[at] / area, parts))
+    hollows = [
+        stride * at
+        for at, point in enumerate(points)
+        if _cross(point - points[(at - 2) % len(points)], points[(at + 2) % len(points)] - point) < 0
+    ]
+    chords = []
+    for place, first in enumerate(hollows):
+        for second in hollows[place + 1 :]:
+            part = before[second] - before[first] + _cross(ring[second], ring[first]) / 2
+            smaller, square = min(part, area - part), _squared(ring[second] - ring[first])
+            if smaller > LEAST_PART * area and square < WIDEST**2 * smaller:
+                size = math.sqrt(smaller)
+                width = math.sqrt(square) / size
+                if smaller >= LEAST_WIDE_PART * area or width <= NARROW + stride * spacing / size:
+                    chords.append((width, smaller, first, second))
+
+    found: list[tuple[float, float, int, int]] = [(0.0, 0.0, 0, 0) for _ in range(0)]
+    while chords and len(found) < TRIES:
+        _, smaller, first, second = min(chords)
+        one, other = _closest(ring, first, second, stride)
+        if min(other - one, len(ring) - other + one) >= 4:
+            found.append((abs(ring[one] - ring[other]) / math.sqrt(smaller), smaller / area, one, other))
         # The other chords across this neck cut off nearly the same part.
-        width[np.abs(middle - middle[at]) < 0.4 * np.sqrt(smaller[at])] = np.inf
+        twice_middle = ring[first] + ring[second]
+        chords = [own for own in chords if _squared(ring[own[2]] + ring[own[3]] - twice_middle) >= 0.8**2 * smaller]
     return found
 
 
-def _closest(ring: np.ndarray, first: int, second: int, stride: int) -> list[int]:
+@compiled
+def _closest(ring: np.ndarray, first: int, second: int, stride: int) -> tuple[int, int]:
     """A neck's ends, among all points near the sampled ones."""
-    near = np.arange(-stride, stride + 1)
-    ones, others = (first + near) % len(ring), (second + near) % len(ring)
-    one, other = divmod(int(np.abs(ring[ones, None] - ring[others]).argmin()), len(near))
-    return sorted((ones[one], others[other]))
+    least, ends = math.inf, (first, second)
+    for near_first in range(first - stride, first + stride + 1):
+        for near_second in range(second - stride, second + stride + 1):
+            one, other = near_first % len(ring), near_second % len(ring)
+            square = _squared(ring[one] - ring[other])
+            if square < least:
+                least, ends = square, (min(one, other), max(one, other))
+    return ends
+
+
+@rehearsal
+def _without_necks() -> None:
+    _necks(np.array([0, 1, 1j]))
 
 
 def _cut(rings: list[np.ndarray]) -> tuple[dict[int, _Neck], np.ndarray]:

@@ -4,8 +4,9 @@ import itertools
 import math
 
 import numpy as np
+from scipy import ndimage
 
-from gpucontour.backends.protocol import Plane, RegionSum
+from gpucontour.backends.protocol import Limit, Plane
 
 
 def at(plane, y, x):
@@ -65,23 +66,53 @@ def levels_of(picture, box, gains, cleared, colours, sheet, shapes, flare, dithe
     return levels
 
 
-def regions(masks, values):
-    """By flooding from each pixel that has no number yet."""
-    label, sums = np.zeros(masks.shape, int), [np.zeros(len(RegionSum) + len(values), int)]
-    for seed in zip(*np.nonzero(masks), strict=True):
-        if label[seed]:
-            continue
-        waiting, label[seed] = [seed], len(sums)
-        sums.append(0)
-        while waiting:
-            picture, y, x = pixel = waiting.pop()
-            sums[-1] += np.array([1, picture, x, y, x * x, x * y, y * y, *(int(plane[pixel]) for plane in values)])
-            for row, column in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
-                inside = 0 <= row < masks.shape[1] and 0 <= column < masks.shape[2]
-                if inside and masks[picture, row, column] and not label[picture, row, column]:
-                    label[picture, row, column] = label[seed]
-                    waiting.append((picture, row, column))
-    return label, np.array(sums)
+def departures(view, rule, steps, sign):
+    """Contrast, colour, amount and ridge for each pixel of one view's (planes, side, side)."""
+    side, signed = view.shape[1], sign * view[0].astype(float)
+
+    def departure(y, x):
+        darkening, red, yellow = view[:3, y, x].astype(float)
+        colour = max(yellow + rule.red_weight * abs(red), -red) - rule.shadow_tint * abs(darkening)
+        ridge = 0
+        if steps <= min(y, x) and max(y, x) < side - steps:
+            pairs = signed[y, [x - steps, x + steps]], signed[[y - steps, y + steps], x]
+            ridge = max(signed[y, x] - max(*pair, 0) for pair in pairs)
+        return abs(darkening), colour, max(abs(darkening), rule.colour_weight * colour), ridge
+
+    return np.moveaxis(each_pixel((side, side), departure), 2, 0)
+
+
+def bare_reach(amount, limit, toward):
+    inner = itertools.product(range(1, len(amount) - 1), repeat=2)
+    bare = [(x, y) for y, x in inner if (amount[y - 1 : y + 2, x - 1 : x + 2] < limit).all()]
+    return [max((np.dot(place, direction) for place in bare), default=-np.inf) for direction in toward.T]
+
+
+def mark_things(view, rule, steps, limit, hulls, directions):
+    """One view's FIGURE and regions."""
+    contrast, colour, amount, ridge = departures(view, rule, steps, limit[Limit.SIGN])
+    outer, inner = (
+        each_pixel(amount.shape, lambda y, x, hull=hull: all([x, y] @ directions <= hull)) for hull in hulls
+    )
+    greenish = (view[1] < rule.greenish) & (view[2] > 0) & ~inner
+    on_rim = greenish[[0, -1]].sum() + greenish[:, [0, -1]].sum()
+    counts = inner | (outer & (colour > rule.least_colour)) | (greenish & (on_rim < rule.green_rim * len(amount)))
+    counts, tinted = np.pad(counts[1:-1, 1:-1], 1), colour > limit[Limit.TINT]
+    figure = counts * np.clip(ridge / np.where(tinted, rule.least_departure, limit[Limit.RIDGE]), 0, rule.highest_ridge)
+    regions, count = ndimage.label(
+        counts & ((amount > limit[Limit.FLOOR]) | (tinted & (amount > rule.least_departure)))
+    )
+    label = np.zeros_like(regions)
+    for own in (regions == number + 1 for number in range(count)):
+        label[own] = 1 + own.argmax()
+        own_amount, own_colour = (
+            rule.own_share * np.trunc(amount * values)[own].sum() / np.trunc(amount)[own].sum()
+            for values in (amount, colour)
+        )
+        height = contrast / max(min(own_amount, limit[Limit.MOST_CONTRAST]), limit[Limit.LEAST_CONTRAST])
+        height += np.maximum(colour, 0) / max(own_colour - rule.least_colour, limit[Limit.LEAST_COLOUR])
+        figure[own] = np.maximum(figure, height)[own]
+    return figure, label
 
 
 def tile_of(pyramid, index, plane):

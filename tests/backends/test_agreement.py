@@ -128,13 +128,13 @@ def test_attributions_add_up(gpu, preset):
 @presets
 def test_launches_and_waits_do_not_grow_with_the_batch(emulated, counts, preset):
     model, tallies = cpu_model(preset), []
-    for copies in (1, 4):
+    for copies in (1, 1, 4):  # The first batch brings the constants up.
         counts.clear()
         vectors = vectors_of(emulated, model, odd_pictures()[-3:] * copies)[0]
         emulated.to_host(model.tree.project(emulated.xp, vectors))
-        tallies.append(dict(counts))
-    assert tallies[0] == tallies[1]
-    assert tallies[0]["canny"] == 1 and tallies[0]["syncs"] <= 20
+        tallies.append({name: counts[name] for name in ("launches", "uploads", "syncs", "canny")})
+    assert tallies[1] == tallies[2]
+    assert tallies[1]["canny"] == 1 and tallies[1]["syncs"] <= 12
 
 
 def test_a_sheet_of_several_leaves_is_measured_and_named_alike(gpu):

@@ -56,8 +56,8 @@ def test_nvrtc_compiles_it_without_warnings_or_local_memory(architectures, count
     assert {size for _, *sizes in local for size in sizes} == {"0"}, report
     # More would leave room for under half of a multiprocessor's threads.
     assert max(map(int, re.findall(r"Used (\d+) registers", report))) <= 64, report
-    # Only sums of whole numbers are the same in any order.
-    assert not re.search(r"#include|atomic(?!Add\(\(unsigned long long\*\))[A-Z]|__shared__|__syncthreads", code)
+    # Only sums, minima and bits of whole numbers are the same in any order.
+    assert not re.search(r"#include|atomic(?!Add\(\(unsigned long long\*\)|Min|Or)[A-Z]|__shared__|__syncthreads", code)
 
 
 def under_sanitizer(*arguments):
@@ -70,6 +70,9 @@ def under_sanitizer(*arguments):
 
 
 SANITIZED = """
+from inspect import signature
+
+from gpucontour.backends.protocol import Backend
 from gpucontour.backends.switch import get_backend
 from tests.backends import test_primitives as tests
 from tests.gpu_host import gpu_on_host
@@ -79,8 +82,9 @@ with gpu_on_host():
     from tests.gpu_host.kernels import launched, signatures
 
     backend = get_backend("gpu")
-    for name in "pyramid regions edges isolines trace amplitudes walk sample partners word_sums".split():
-        getattr(tests, f"test_{name}")(backend, 1)
+    for name in vars(Backend):
+        if "seed" in signature(test := getattr(tests, f"test_{name}", lambda: 0)).parameters:
+            test(backend, 1)
     tests.test_nothing_found_is_empty_arrays(backend)
     kernels = {name for file in launcher.KERNELS.glob("*.cu") for name in signatures(file.read_text())}
     print("not run:", sorted(kernels - set(launched)), flush=True)

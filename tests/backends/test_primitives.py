@@ -10,7 +10,7 @@ from numpy import complex64, float32, int32
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter, sobel
 
-from gpucontour.backends.protocol import Backend, Chains, Contours, Plane, Pyramid, Resampling
+from gpucontour.backends.protocol import Backend, Chains, Contours, Plane, Pyramid, Resampling, ThingRule
 from gpucontour.descriptors.space import HALF_WINDOWS, PROBES
 from gpucontour.specimens.pyramid import GAUSSIAN
 from tests.backends import loops
@@ -106,14 +106,67 @@ def test_pyramid(backend, seed):
     assert_allclose(backend.to_host(without_gradients.planes), expected[: Plane.SMOOTH], atol=3e-3)
 
 
+# Quarters and powers of two keep the sums exact, so that no comparison hangs on rounding.
+RULE = ThingRule(*float32([0.5, 0.125, 2, 7, 3, -1.25, 1.25, 0.4375, 1.5]))
+DIRECTIONS = float32([np.cos(turns := np.arange(20) * np.pi / 10), np.sin(turns)])
+
+
+@cache
+def patchy_views(seed):
+    """Less than a vector, ragged, and wider than a word of bits. The last view is green all over."""
+    rng, side = np.random.default_rng(seed), (7, 21, 70)[seed]
+    planes = np.rint(4 * gaussian_filter(rng.normal(0, 30, (4, 3, side, side)), (0, 0, 1, 1))) / 4
+    planes[1:3, -1] += np.array([-30, 30])[:, None, None]
+    planes[Plane.FIGURE] = np.nan
+    return planes.astype(float32), float32([1, -1, 1])
+
+
+def views_on(backend, planes):
+    return Pyramid(backend.xp.asarray(planes.reshape(4, -1).copy()), tiles_for([planes.shape[2:]] * 3), 1)
+
+
 @seeds
-def test_regions(backend, seed):
-    rng = np.random.default_rng(seed)
-    masks = rng.random((4, 13, 9 + seed)) < np.array([0.55, 1, 0, 0.7])[:, None, None]
-    values = rng.normal(0, 300, (seed, *masks.shape)).astype(float32)
-    found = backend.regions(backend.xp.asarray(masks), backend.xp.asarray(values))
-    for own, expected in zip((found.label, found.sums), loops.regions(masks, values), strict=True):
-        assert_array_equal(backend.to_host(own), expected)
+def test_probe_views(backend, seed):
+    planes, signs = patchy_views(seed)
+    places = np.random.default_rng(seed).integers(planes[0, 0].size, size=90, dtype=int32)
+    found = backend.probe_views(views_on(backend, planes), RULE, 2, backend.xp.asarray(signs), places)
+    for at, own in enumerate(backend.to_host(found).swapaxes(0, 1)):
+        assert_array_equal(
+            own, loops.departures(planes[:, at], RULE, 2, signs[at]).reshape(4, -1)[[2, 1, 3]][:, places]
+        )
+
+
+@seeds
+def test_bare_reach(backend, seed):
+    planes, limits = patchy_views(seed)[0], float32([40, 14, 9])
+    found = backend.to_host(backend.bare_reach(views_on(backend, planes), RULE, backend.xp.asarray(limits), DIRECTIONS))
+    for at, limit in enumerate(limits):
+        amount = loops.departures(planes[:, at], RULE, 2, 1)[2]
+        assert_allclose(found[at], loops.bare_reach(amount, limit, DIRECTIONS), atol=1e-4)
+    assert np.isfinite(found[0]).all() and np.isinf(found[-1]).all()
+
+
+@seeds
+def test_mark_things(backend, seed):
+    (planes, signs), rng = patchy_views(seed), np.random.default_rng(seed)
+    side, views = planes.shape[2], views_on(backend, planes)
+    limits = np.vstack([signs, rng.uniform([[9], [2], [7], [7], [12], [3]], [[20], [6], [9], [11], [16], [5]], (6, 3))])
+    hulls = (side - 1) / 2 * DIRECTIONS.sum(axis=0) + side * rng.uniform(
+        [[[0.4]], [[0.2]]], [[[0.6]], [[0.4]]], (2, 3, 20)
+    )
+    limits, hulls = limits.astype(float32), hulls.astype(float32)
+    label = backend.to_host(backend.mark_things(views, RULE, 2, *backend.send(limits, hulls), DIRECTIONS))
+    for at, figure in enumerate(backend.to_host(views.planes)[Plane.FIGURE].reshape(label.shape)):
+        heights, regions = loops.mark_things(planes[:, at], RULE, 2, limits[:, at], hulls[:, at], DIRECTIONS)
+        assert_array_equal(label[at], np.where(regions, regions + at * side * side, 0))
+        assert_allclose(figure, heights, atol=1e-5)
+    assert len(np.unique(label)) > 2 + 3 * seed
+
+
+def test_arrays_come_back_as_they_were_sent(backend):
+    arrays = np.arange(6.0).reshape(2, 3).T, np.array([True, False, True]), np.zeros((2, 0), int32), complex64([1j])
+    for back, array in zip(backend.fetch(*backend.send(*arrays)), arrays, strict=True):
+        assert_array_equal(back, array, strict=True)
 
 
 @cache
@@ -202,6 +255,35 @@ def test_walk(backend, seed):
 
 
 @seeds
+def test_chords(backend, seed):
+    rng, halves = np.random.default_rng(seed), int32([1, 3, 200])
+    lines, found = wiggly_contours(rng), backend.xp.empty((2, 3, 301), float32)
+    point = rng.integers(len(lines.position), size=301, dtype=int32)
+    backend.chords(moved(lines, backend.xp.asarray), backend.xp.asarray(point), halves, found)
+    behind, ahead = (
+        lines.position[[[loops.walk(lines, own, sign, half) for own in point] for half in halves]] for sign in (-1, 1)
+    )
+    expected = ((lines.position[point] - behind).conj() * (ahead - behind)).imag, abs(ahead - behind)
+    assert_allclose(backend.to_host(found), expected, rtol=1e-5, atol=1e-3)
+
+
+@seeds
+def test_sample_moments(backend, seed):
+    rng, xp, pyramid = np.random.default_rng(seed), backend.xp, hilly_pyramid(seed)
+    tile = np.sort(rng.integers(len(pyramid.tiles) if seed else 1, size=270, dtype=int32))
+    origin, step = 8 * noise(rng, 1 + seed, 270) + (8 + 8j), noise(rng, 1 + seed, 270)
+    offsets, planes = 2 * noise(rng, 2, 3 - seed), int32([Plane.GRADIENT, Plane.RED])
+    found = backend.sample_moments(moved(pyramid, xp.asarray), *map(xp.asarray, (tile, origin, step)), offsets, planes)
+    for (index, group, at), mean in np.ndenumerate((found := backend.to_host(found))[0]):
+        plane, places = (
+            loops.tile_of(pyramid, tile[at], planes[index]),
+            origin[:, [at]] + step[:, [at]] * offsets[group],
+        )
+        samples = [loops.bilinear(plane, place) for place in places.ravel()]
+        assert (mean, found[1, index, group, at]) == pytest.approx((np.mean(samples), np.std(samples)), abs=3e-3)
+
+
+@seeds
 def test_sample(backend, seed):
     rng, xp, pyramid = np.random.default_rng(seed), backend.xp, hilly_pyramid(seed)
     # Long runs in one tile take another path on the CPU.
@@ -231,11 +313,11 @@ def test_word_sums(backend, seed):
     rng = np.random.default_rng(seed)
     # Less than a vector, ragged ends, and whole blocks.
     words, parameters, slots = [(1, 1, 3), (37, 6, 141), (32, 8, 128)][seed]
-    values, share = rng.standard_normal((3, parameters, slots), float32), rng.random((3, slots), float32)
-    share[1] = 0
+    values, share = rng.standard_normal((parameters + 2, 3, slots), float32), rng.random((3, slots), float32)
+    share[1], rows = 0, rng.permutation(parameters + 2)[2:].astype(int32)
     codebook = 2 * rng.standard_normal((words, parameters), float32), rng.standard_normal(words, float32), -9.0
-    found = backend.word_sums(backend.xp.asarray(values), backend.xp.asarray(share), *codebook)
-    expected = [loops.word_sums(*own, *codebook) for own in zip(values, share, strict=True)]
+    found = backend.word_sums(backend.xp.asarray(values), rows, backend.xp.asarray(share), *codebook)
+    expected = [loops.word_sums(*own, *codebook) for own in zip(values[rows].swapaxes(0, 1), share, strict=True)]
     assert found.dtype == float32
     assert_allclose(backend.to_host(found), expected, rtol=1e-5, atol=1e-5)
 
@@ -249,7 +331,9 @@ def test_principal_axes(backend):
     assert_array_equal(backend.to_host(given), samples)
 
 
-@pytest.mark.parametrize("test", [test_pyramid, test_edges, test_isolines, test_trace, test_walk, test_sample])
+@pytest.mark.parametrize(
+    "test", [test_pyramid, test_edges, test_isolines, test_trace, test_walk, test_sample, test_mark_things]
+)
 def test_threads_stride_through_more_than_the_grid_holds(gpu, monkeypatch, test):
     monkeypatch.setattr("gpucontour.backends.gpu.launcher.MOST_BLOCKS", 2)
     monkeypatch.setattr("gpucontour.backends.gpu.launcher.THREADS", 32)

@@ -6,6 +6,7 @@ from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.records import Table
 from gpucontour.encode import histogram
 from gpucontour.encode.codebooks import fit_codebook
+from gpucontour.encode.descriptors import Descriptors
 from gpucontour.encode.encoder import fit_fisher_encoder, histogram_encoder, parameters_by_table, sample_descriptors
 from gpucontour.settings import settings_for
 
@@ -20,6 +21,11 @@ def random_tables(pictures=3, slots=40):
         values = {name: rng.uniform(*span, (pictures, slots)).astype(np.float32) for name, span in ranges.items()}
         tables[table] = Table(values, rng.random((pictures, slots), np.float32))
     return tables
+
+
+def described(values, share):
+    """From (pictures, parameters, slots)."""
+    return Descriptors(values.swapaxes(0, 1), np.arange(values.shape[1], dtype=np.int32), share)
 
 
 def remade(tables, values=lambda array: array, weight=lambda array: array):
@@ -43,7 +49,7 @@ def test_a_value_is_shared_between_its_two_nearest_bins():
     bins = histogram.Histograms(np.float32([10]), np.float32([28]))
     values, share = np.float32([[[-5, 14.5, 20, 99]]]), np.float32([[0.1, 0.4, 0.3, 0.2]])
     counts = np.array([0.1, 0, 0.3, 0.1, 0, 0.3, 0, 0, 0, 0.2])
-    assert bins.encode(np, values, share)[0] == approx(counts / np.sqrt(counts + histogram.KNEE), abs=1e-4)
+    assert bins.encode(np, described(values, share))[0] == approx(counts / np.sqrt(counts + histogram.KNEE), abs=1e-4)
 
 
 def test_a_codebook_finds_clusters_and_encodes_how_a_picture_departs_from_them():
@@ -55,7 +61,9 @@ def test_a_codebook_finds_clusters_and_encodes_how_a_picture_departs_from_them()
     assert codebook.words[order] == approx(centres, abs=0.05)
 
     shifts = np.float32([[1, 0], [-1, 0]])
-    right, left = codebook.encode(np, (codebook.words[order[1]] + shifts)[..., None], np.ones((2, 1), np.float32))
+    right, left = codebook.encode(
+        np, described((codebook.words[order[1]] + shifts)[..., None], np.ones((2, 1), np.float32))
+    )
     right, left = right.reshape(2, -1)[order], left.reshape(2, -1)[order]
     assert right[0] == approx(0, abs=1e-4)
     assert abs(right[1, 0]) > 0.3
@@ -64,7 +72,7 @@ def test_a_codebook_finds_clusters_and_encodes_how_a_picture_departs_from_them()
 
 def test_a_codebook_of_identical_descriptors_is_finite():
     codebook = fit_codebook(np.ones((5, 3), np.float32), np.ones(3, np.float32), 8, np.random.default_rng(0))
-    vector = codebook.encode(np, np.full((1, 3, 2), 50, np.float32), np.float32([[0.5, 0.5]]))
+    vector = codebook.encode(np, described(np.full((1, 3, 2), 50, np.float32), np.float32([[0.5, 0.5]])))
     assert np.linalg.norm(vector) == approx(1, abs=0.01)
 
 

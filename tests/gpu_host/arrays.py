@@ -15,6 +15,7 @@ import numpy as np
 from tests.gpu_host.costs import JOINING, charge, charge_elementwise, charge_function, charge_indexing
 from tests.gpu_host.costs import counts as counts
 
+_under_way = []
 _CREATING = {"zeros", "ones", "full", "empty", "arange", "eye", "linspace"}
 
 
@@ -157,9 +158,16 @@ class ndarray:
     def data(self):
         return SimpleNamespace(ptr=self.host.ctypes.data)
 
-    def get(self):
-        charge("download", syncs=1, downloaded=self.host.nbytes)
-        return self.host.copy()
+    def get(self, out=None, blocking=True):
+        """What is not waited for stays poisoned until a later copy is."""
+        charge("download", syncs=int(blocking), downloaded=self.host.nbytes)
+        if out is None:
+            out = np.empty_like(self.host, order="C")
+        assert (out.shape, out.dtype) == (self.shape, self.dtype)
+        _under_way.append((_poisoned(out), self.host.copy()))
+        while blocking and _under_way:
+            np.copyto(*_under_way.pop())
+        return out
 
     def __len__(self):
         return len(self.host)

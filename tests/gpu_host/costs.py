@@ -80,8 +80,19 @@ def _parts_touched(name, arguments):
         return touched | ({"sources": 3 * rows @ columns} if name == "resize_rows" else {"planes": 16 * height @ width})
     if name == "halve":
         return {"planes": 16 * arguments["pixels"]}
-    if name == "sample":
-        # Four corners lie in two sectors of 32 bytes.
-        whole = 4 * int(arguments["pixels"]) * len(np.unique(arguments["chosen"]))
-        return {"planes": min(64 * int(arguments["count"]) * len(arguments["chosen"]), whole)}
+    if name in ("sample", "sample_moments"):
+        samples = len(arguments["offsets"].ravel()) * arguments["origin"].size
+        samples *= len(arguments["chosen"]) if name == "sample_moments" else 1
+        # Four corners lie in two sectors of 32 bytes, and a picture's samples on one of its levels.
+        pixels = int(arguments["tiles"][np.unique(arguments["owner"]), 1:].prod(axis=1).sum())
+        return {"planes": min(64 * samples, 4 * pixels * len(np.unique(arguments["chosen"])))}
+    if name in ("split", "add_up"):
+        return {"values": len(arguments["rows"]) * arguments["values"][0].nbytes}
+    if name == "probe_views":
+        return {"planes": 32 * 5 * arguments["found"][0].size}
+    if name == "span_rows":
+        return {"planes": 32 * 6 * arguments["views"] * arguments["side"]}
+    if name in ("mark_ridges", "sum_regions", "raise_regions"):
+        # Sums lie only at the tops of runs, of which there are seldom more than a few in a column.
+        return {"sums": 32 * 8 * arguments["views"] * arguments["side"]}
     return {}

@@ -14,6 +14,10 @@ static thread_local Index threadIdx, blockIdx, blockDim, gridDim;
 
 inline int min(int a, int b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
+inline int atomicMin(int* least, int value) { return std::exchange(*least, min(*least, value)); }
+inline void atomicOr(unsigned* word, unsigned bits) { *word |= bits; }
 inline void atomicAdd(unsigned long long* sum, unsigned long long value) { *sum += value; }
 
 // `values` points at each argument, as for cuLaunchKernel.

@@ -17,6 +17,7 @@ from tests.gpu_host.costs import charge_kernel
 HEADER = Path(__file__).with_name("cuda_on_host.h")
 SANITIZE = "GPUCONTOUR_TEST_SANITIZE"
 _DTYPES = {"int": "i4", "long long": "i8", "float": "f4", "bool": "?", "Point": "c8", "Window": "i4"}
+_DTYPES |= {"ThingRule": "f4", "unsigned": "u4", "unsigned char": "u1"}
 _ALIGNMENTS = {"Point": 8, "Window": 16}
 
 launched = Counter()
@@ -35,7 +36,17 @@ def signatures(code):
 def _library(code):
     text = HEADER.read_text() + code + "".join(f"RUNNABLE({name})\n" for name in signatures(code))
     checks = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-    flags = ["-std=c++17", "-O1", "-ffp-contract=off", "-Wall", "-Werror", "-Wdouble-promotion", "-shared", "-fPIC"]
+    flags = [
+        "-std=c++17",
+        "-O1",
+        "-ffp-contract=off",
+        "-Wall",
+        "-Werror",
+        "-Wdouble-promotion",
+        "-Wno-unknown-pragmas",
+        "-shared",
+        "-fPIC",
+    ]
     with tempfile.TemporaryDirectory() as folder:
         command = ["g++", *flags, *checks * (SANITIZE in os.environ), "-x", "c++", "-", "-o", f"{folder}/kernels.so"]
         built = subprocess.run(command, input=text, text=True, capture_output=True, env={"PATH": os.environ["PATH"]})

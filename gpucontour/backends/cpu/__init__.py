@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.cpu import chains, compiler, contours, lookups, pyramid, regions, words
-from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Regions, Resampling
+from gpucontour.backends.cpu import chains, compiler, contours, lookups, pyramid, things, words
+from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling, ThingRule
 
 
 def _xy(position: np.ndarray) -> np.ndarray:
@@ -32,6 +32,12 @@ class CpuBackend:
 
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)
+
+    def send(self, *arrays: np.ndarray) -> list[Array]:
+        return list(arrays)
+
+    def fetch(self, *arrays: Array) -> list[np.ndarray]:
+        return list(arrays)
 
     def upload(self, pictures: Sequence[Array]) -> list[np.ndarray]:
         on_host = (pixels if isinstance(pixels, np.ndarray) else pixels.get() for pixels in pictures)
@@ -60,21 +66,24 @@ class CpuBackend:
                 _tile(result, plane, index) for plane in (Plane.LUMA, Plane.SMOOTH, Plane.GRADIENT)
             )
             pyramid.gradients(luma, gaussian, smooth, gradient)
-        if compiler.notice.given and not lookups.partners.signatures:
-            self._compile_optional_loops()
         return result
 
-    def _compile_optional_loops(self) -> None:
-        """Not every preset uses these. The run that compiles the others does them too, so that no later run must."""
-        place, size, index = np.zeros(1, complex64), np.ones(1, float32), np.zeros(1, int32)
-        point = Contours(place, size, index, np.arange(2, dtype=int32), np.zeros(1, bool), index)
-        self.amplitudes(point, index + 1, index[None])
-        self.partners(place[None], size[None], index[None], 1, 0)
-        self.word_sums(size[None, None], size[None], size[None], size, 0)
+    def probe_views(self, views: Pyramid, rule: ThingRule, steps: int, signs: Array, places: np.ndarray) -> Array:
+        found = np.empty((3, len(signs), len(places)), float32)
+        things.probe(views.planes, views.tiles[0, 1], rule, steps, signs, places, found)
+        return found
 
-    def regions(self, masks: Array, values: Array) -> Regions:
-        label = np.zeros(masks.shape, int32)
-        return Regions(label, regions.label_and_sum(np.ascontiguousarray(masks), np.ascontiguousarray(values), label))
+    def bare_reach(self, views: Pyramid, rule: ThingRule, limits: Array, toward: np.ndarray) -> Array:
+        reach = np.empty((len(limits), toward.shape[1]), float32)
+        things.bare_reach(views.planes, views.tiles[0, 1], rule, limits, toward, reach)
+        return reach
+
+    def mark_things(
+        self, views: Pyramid, rule: ThingRule, steps: int, limits: Array, hulls: Array, directions: np.ndarray
+    ) -> Array:
+        label = np.zeros((len(views.tiles), *views.tiles[0, 1:]), int32)
+        things.mark(views.planes, rule, steps, limits, hulls, directions, label)
+        return label
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
         room = int((pyramid.tiles[:, 1] * pyramid.tiles[:, 2]).max())
@@ -126,6 +135,9 @@ class CpuBackend:
         lookups.walk(lines.contour, lines.offsets, lines.closed, point, stride, offsets, reached)
         return reached
 
+    def chords(self, lines: Contours, point: Array, half_windows: np.ndarray, out: Array) -> None:
+        lookups.chords(_xy(lines.position), lines.contour, lines.offsets, lines.closed, point, half_windows, out)
+
     def sample(
         self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
     ) -> Array:
@@ -133,19 +145,41 @@ class CpuBackend:
         lookups.sample(pyramid.planes, pyramid.tiles, tile, origin, step, offsets, planes, values)
         return values
 
+    def sample_moments(
+        self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
+    ) -> Array:
+        moments = np.empty((2, len(planes), len(offsets), len(tile)), float32)
+        origin, step = np.ascontiguousarray(origin), np.ascontiguousarray(step)
+        lookups.sample_moments(pyramid.planes, pyramid.tiles, tile, origin, step, offsets, planes, moments)
+        return moments
+
     def partners(self, middle: Array, length: Array, group: Array, count: int, mismatch: float) -> Array:
         nearest = np.full((*middle.shape, count), -1, int32)
         lookups.partners(middle, length, group, float32(mismatch), nearest)
         return nearest
 
-    def word_sums(self, values: Array, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float) -> Array:
-        sums = np.empty((len(values), len(slopes), values.shape[1] + 1), float32)
+    def word_sums(
+        self, values: Array, rows: np.ndarray, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float
+    ) -> Array:
+        sums = np.empty((len(share), len(slopes), len(rows) + 1), float32)
         # Read-only or not, and of whatever type, they share one compiled form.
-        given = (np.require(array, float32, ["C", "W"]) for array in (values, share, slopes, offsets))
-        words.word_sums(*given, float32(lowest), sums)
+        values, *given = (np.require(array, float32, ["C", "W"]) for array in (values, share, slopes, offsets))
+        words.word_sums(values, rows, *given, float32(lowest), sums)
         return sums
 
     def principal_axes(self, samples: Array, count: int) -> Array:
         from sklearn.decomposition import PCA
 
         return PCA(count, svd_solver="randomized", iterated_power=1, random_state=0).fit(samples).components_
+
+
+@compiler.rehearsal
+def _loops_that_not_every_preset_uses() -> None:
+    backend, place, size, index = CpuBackend(), np.zeros(1, complex64), np.ones(1, float32), np.zeros(1, int32)
+    point = Contours(place, size, index, np.arange(2, dtype=int32), np.zeros(1, bool), index)
+    backend.amplitudes(point, index + 1, index[None])
+    backend.chords(point, index, index, np.empty((2, 1, 1), float32))
+    pixel = Pyramid(size[None], np.array([[0, 1, 1]]), 1)
+    backend.sample_moments(pixel, index, place[None], place[None], place[None], index)
+    backend.partners(place[None], size[None], index[None], 1, 0)
+    backend.word_sums(size[None, None], index, size[None], size[None], size, 0)

@@ -10,6 +10,7 @@ from gpucontour.backends.cpu.lanes import (
     FAR_AHEAD,
     LANES,
     bits,
+    first_lanes,
     load,
     load_within,
     lowest_bit,
@@ -37,11 +38,6 @@ _LINES = np.array([_lines_through(corners) for corners in range(16)], np.uint8)
 
 
 @compiled
-def _first_lanes(count: int) -> int:
-    return (1 << min(count, LANES)) - 1
-
-
-@compiled
 def _strong_runs(gradient: np.ndarray, threshold: float) -> np.ndarray:
     """The row, column and bits of each vector of inner pixels of which some reach the threshold."""
     height, width = gradient.shape
@@ -49,7 +45,7 @@ def _strong_runs(gradient: np.ndarray, threshold: float) -> np.ndarray:
     for y in range(1, height - 1):
         for x in range(1, width - 1, LANES):
             prefetch(gradient, y * width + x + FAR_AHEAD)
-            strong = bits(load_within(gradient, y * width + x) >= threshold) & _first_lanes(width - 1 - x)
+            strong = bits(load_within(gradient, y * width + x) >= threshold) & first_lanes(width - 1 - x)
             runs[count, 0], runs[count, 1], runs[count, 2] = y, x, strong
             count += uint64(strong != 0)
     return runs[:count]
@@ -181,10 +177,10 @@ def crossings(
             at, under = y * width + first, lower * width + first
             prefetch(figure, under + FAR_AHEAD)
             over = bits(load_within(figure, at) > level)
-            right = (over ^ bits(load_within(figure, at + 1) > level)) & _first_lanes(width - 1 - first)
-            below = (over ^ bits(load_within(figure, under) > level)) & _first_lanes(width - first)
+            right = (over ^ bits(load_within(figure, at + 1) > level)) & first_lanes(width - 1 - first)
+            below = (over ^ bits(load_within(figure, under) > level)) & first_lanes(width - first)
             aslant = over ^ bits(load_within(figure, under + 1) > level)
-            crossed, cut = right | below, (right | below | aslant) & _first_lanes(width - 1 - first)
+            crossed, cut = right | below, (right | below | aslant) & first_lanes(width - 1 - first)
             while cut:
                 cells[now, listed] = first + int64(lowest_bit(cut))
                 cut, listed = cut & (cut - 1), listed + 1

@@ -104,6 +104,8 @@ _operator(min, _values, lambda builder, a, b: builder.select(builder.fcmp_ordere
 _operator(max, _values, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 _operator(operator.gt, _truths, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
 _operator(operator.ge, _truths, lambda builder, a, b: builder.fcmp_ordered(">=", a, b))
+_operator(operator.and_, _truths, lambda builder, a, b: builder.and_(a, b))
+_operator(operator.or_, _truths, lambda builder, a, b: builder.or_(a, b))
 type_callable(abs)(lambda _: lambda a: _values if a == _values else None)
 lower_builtin(abs, _Vector)(_generator(lambda builder, a: _each(builder, "fabs", a)))
 
@@ -112,6 +114,12 @@ lower_builtin(abs, _Vector)(_generator(lambda builder, a: _each(builder, "fabs",
 def spread(builder: Any, number: Any) -> Any:
     """The number in every lane."""
     return number
+
+
+@_instruction(_values)
+def in_order(builder: Any) -> Any:
+    """Each lane's own number."""
+    return _FLOATS([float(lane) for lane in range(LANES)])
 
 
 @_instruction(_values)
@@ -151,6 +159,11 @@ def bits(builder: Any, truths: Any) -> Any:
 @_instruction(types.uint64)
 def lowest_bit(builder: Any, word: int) -> Any:
     return builder.cttz(word, ir.IntType(1)(1))
+
+
+@_instruction(types.uint64)
+def highest_bit(builder: Any, word: int) -> Any:
+    return builder.sub(_LONG(63), builder.ctlz(word, ir.IntType(1)(1)))
 
 
 def _address(builder: Any, array: Any, start: Any) -> Any:
@@ -223,14 +236,25 @@ def odds(builder: Any, first: Any, second: Any) -> Any:
 
 
 @_instruction(_values)
-def load_pairs(builder: Any, array: Any, start: int, offsets: Any, first: int) -> Any:
-    """Two neighbours at ``start`` plus each of half a vector's worth of int32 ``offsets``, from the ``first`` on."""
-    origin, pairs = builder.gep(array.data, [start]), ir.VectorType(ir.DoubleType(), LANES // 2)(ir.Undefined)
-    for lane in range(LANES // 2):
-        offset = builder.load(builder.gep(offsets.data, [builder.add(first, _LONG(lane))]))
-        address = builder.bitcast(builder.gep(origin, [offset]), ir.DoubleType().as_pointer())
-        pairs = builder.insert_element(pairs, builder.load(address, align=4), _INT(lane))
-    return builder.bitcast(pairs, _FLOATS)
+def gather(builder: Any, array: Any, start: int, offsets: Any, first: int) -> Any:
+    """The values at ``start`` plus each of a vector's worth of int32 ``offsets``, from the ``first`` on."""
+    return _gathered(builder, _FLOATS, builder.gep(array.data, [start]), _LONG(1), offsets, first)
+
+
+@_instruction(_values)
+def load_pairs(builder: Any, array: Any, start: int, pitch: int, offsets: Any, first: int) -> Any:
+    """Likewise two neighbours at ``pitch`` times each of half a vector's worth."""
+    pairs = ir.VectorType(ir.DoubleType(), LANES // 2)
+    return builder.bitcast(_gathered(builder, pairs, builder.gep(array.data, [start]), pitch, offsets, first), _FLOATS)
+
+
+def _gathered(builder: Any, kind: Any, origin: Any, pitch: Any, offsets: Any, first: Any) -> Any:
+    vector = kind(ir.Undefined)
+    for lane in range(kind.count):
+        offset = builder.sext(builder.load(builder.gep(offsets.data, [builder.add(first, _LONG(lane))])), _LONG)
+        address = builder.bitcast(builder.gep(origin, [builder.mul(offset, pitch)]), kind.element.as_pointer())
+        vector = builder.insert_element(vector, builder.load(address, align=4), _INT(lane))
+    return vector
 
 
 @_instruction(types.none)
@@ -247,6 +271,12 @@ def transpose(builder: Any, source: Any, start: int, pitch: int, target: Any, to
         rows = [builder.shuffle_vector(rows[at], rows[at + half], order) for at in range(half) for order in zips]
     for index, values in enumerate(rows):
         builder.store(values, row(target, to, target_pitch, index), align=4)
+
+
+@compiled
+def first_lanes(count: int) -> int:
+    """The ``bits`` of so many lanes."""
+    return (1 << min(count, LANES)) - 1
 
 
 @compiled

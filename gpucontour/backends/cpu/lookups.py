@@ -3,10 +3,25 @@
 from typing import Any
 
 import numpy as np
-from numpy import float32, int32, int64, uint64
+from numpy import float32, int32, uint64
 
 from gpucontour.backends.cpu.compiler import compiled
-from gpucontour.backends.cpu.lanes import LANES, evens, load, load_pairs, odds, store
+from gpucontour.backends.cpu.lanes import (
+    LANES,
+    evens,
+    gather,
+    load,
+    load_pairs,
+    odds,
+    padded,
+    scratch,
+    spread,
+    sqrt,
+    store_first,
+)
+
+# So many points are taken together.
+_STRETCH = 256
 
 
 @compiled
@@ -35,20 +50,97 @@ def walk(
 
 
 @compiled
-def _fetch(planes: np.ndarray, first: int, pixels: int, chosen: np.ndarray) -> float32:
-    """Read a tile's much used planes in order, which brings them into the cache far sooner than scattered reads do."""
-    total = float32(0)
-    for plane in range(len(planes)):
-        if (chosen == plane).sum() > 4:
-            total += planes[plane, first : first + pixels : 16].sum()
-    return total
+def chords(
+    xy: np.ndarray,
+    contour: np.ndarray,
+    starts: np.ndarray,
+    closed: np.ndarray,
+    point: np.ndarray,
+    half_windows: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill ``out``, for a stretch of the points at a time."""
+    windows, count = len(half_windows), len(point)
+    offsets, ones = np.concatenate((-half_windows, half_windows)).astype(float32), np.ones(_STRETCH, float32)
+    own, reached = np.zeros(_STRETCH, int32), np.zeros((2 * windows, _STRETCH), int32)
+    for start in range(0, count, _STRETCH):
+        size = min(_STRETCH, count - start)
+        walk(contour, starts, closed, point[start : start + size], ones, offsets, reached)
+        for at in range(size):
+            own[at] = point[uint64(start + at)]
+        for at in range(0, size, LANES):
+            x, y = _points(xy, own, at)
+            for window in range(windows):
+                behind_x, behind_y = _points(xy, reached, window * _STRETCH + at)
+                ahead_x, ahead_y = _points(xy, reached, (windows + window) * _STRETCH + at)
+                dx, dy, to = ahead_x - behind_x, ahead_y - behind_y, window * count + start + at
+                store_first(out, to, (x - behind_x) * dy - (y - behind_y) * dx, size - at)
+                store_first(out, to + windows * count, sqrt(dx * dx + dy * dy), size - at)
+
+
+@compiled
+def _points(xy: np.ndarray, indices: np.ndarray, at: int) -> tuple[Any, Any]:
+    near, far = load_pairs(xy, 0, 2, indices, at), load_pairs(xy, 0, 2, indices, at + LANES // 2)
+    return evens(near, far), odds(near, far)
+
+
+@compiled
+def _fetch(planes: np.ndarray, plane: int, first: int, pixels: int) -> float32:
+    """Read a tile's plane in order, which brings it into the cache far sooner than scattered reads do."""
+    return planes[plane, first : first + pixels : 16].sum()
+
+
+@compiled
+def _stretch_end(tile: np.ndarray, start: int) -> int:
+    end = start + 1
+    while end < min(start + _STRETCH, tile.size) and tile[end] == tile[start]:
+        end += 1
+    return end
+
+
+@compiled
+def _locate(
+    origins: np.ndarray,
+    steps: np.ndarray,
+    offset: complex,
+    height: int,
+    width: int,
+    corners: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    """Each place's pixel above and to the left, and its (2, stretch) shares of the way to the right and down."""
+    last_x, last_y, stride = float32(width - 1), float32(height - 1), int32(width)
+    inner_x, inner_y = float32(max(width - 2, 0)), float32(max(height - 2, 0))
+    for at in range(len(origins)):
+        x = origins[at].real + (steps[at].real * offset.real - steps[at].imag * offset.imag)
+        y = origins[at].imag + (steps[at].real * offset.imag + steps[at].imag * offset.real)
+        x, y = min(max(x, float32(0)), last_x), min(max(y, float32(0)), last_y)
+        column, row = min(np.floor(x), inner_x), min(np.floor(y), inner_y)
+        corners[at], shares[0, at], shares[1, at] = int32(row) * stride + int32(column), x - column, y - row
+    for at in range(len(origins), padded(len(origins))):
+        corners[at] = 0
 
 
 @compiled
 def _along_row(planes: np.ndarray, start: int, corners: np.ndarray, at: int, right: Any) -> Any:
-    """A vector of values that lie the share ``right`` of the way from their corners to the next pixels."""
-    near, far = load_pairs(planes, start, corners, at), load_pairs(planes, start, corners, at + LANES // 2)
+    near, far = load_pairs(planes, start, 1, corners, at), load_pairs(planes, start, 1, corners, at + LANES // 2)
     return evens(near, far) + right * (odds(near, far) - evens(near, far))
+
+
+@compiled
+def _bilinear(
+    planes: np.ndarray, start: int, height: int, width: int, corners: np.ndarray, shares: np.ndarray, at: int
+) -> Any:
+    """A vector of the located values in the tile that has its first pixel at ``start``."""
+    under, right = width if height > 1 else 0, load(shares, at)
+    if width > 1:
+        upper, lower = (
+            _along_row(planes, start, corners, at, right),
+            _along_row(planes, start + under, corners, at, right),
+        )
+    else:
+        upper, lower = gather(planes, start, corners, at), gather(planes, start + under, corners, at)
+    return upper + load(shares, _STRETCH + at) * (lower - upper)
 
 
 @compiled
@@ -62,42 +154,67 @@ def sample(
     chosen: np.ndarray,
     out: np.ndarray,
 ) -> float32:
-    """Fill ``out``, in short stretches of one tile. The result only keeps the compiler from dropping ``_fetch``."""
-    stretch = 256
-    corners, rights, downs = np.empty(stretch, int32), np.empty(stretch, float32), np.empty(stretch, float32)
-    flat, start, touched = planes.reshape(-1), 0, float32(0)
+    """Fill ``out``, in stretches of one tile. The result only keeps the compiler from dropping ``_fetch``."""
+    corners, shares = np.empty(_STRETCH, int32), scratch(2 * _STRETCH).reshape(2, _STRETCH)
+    start, touched, much_used = 0, float32(0), [plane for plane in range(len(planes)) if (chosen == plane).sum() > 4]
     while start < tile.size:
-        end = start + 1
-        while end < min(start + stretch, tile.size) and tile[end] == tile[start]:
-            end += 1
-        first, height, width = tiles[tile[start]]
-        if end - start == stretch and (start == 0 or tile[start] != tile[start - 1]):
-            touched += _fetch(planes, first, height * width, chosen)
-        origins, steps = origin[start:end], step[start:end]
-        last_x, last_y, stride = float32(width - 1), float32(height - 1), int32(width)
-        inner_x, inner_y = float32(max(width - 2, 0)), float32(max(height - 2, 0))
-        beside, under = uint64(width > 1), uint64(width if height > 1 else 0)
-        in_vectors = (end - start) // LANES * LANES if beside else 0
+        end, (first, height, width) = _stretch_end(tile, start), tiles[tile[start]]
+        if end - start == _STRETCH and (start == 0 or tile[start] != tile[start - 1]):
+            for plane in much_used:
+                touched += _fetch(planes, plane, first, height * width)
         for k in range(offsets.size):
             if k == 0 or offsets[k] != offsets[k - 1]:
-                along, across = offsets[k].real, offsets[k].imag
-                for at in range(end - start):
-                    x = origins[at].real + (steps[at].real * along - steps[at].imag * across)
-                    y = origins[at].imag + (steps[at].real * across + steps[at].imag * along)
-                    x, y = min(max(x, float32(0)), last_x), min(max(y, float32(0)), last_y)
-                    column, row = min(np.floor(x), inner_x), min(np.floor(y), inner_y)
-                    corners[at], rights[at], downs[at] = int32(row) * stride + int32(column), x - column, y - row
-            plane = chosen[k] * planes.shape[1] + first
-            for at in range(0, in_vectors, LANES):
-                uppers = _along_row(planes, plane, corners, at, load(rights, at))
-                lowers = _along_row(planes, plane + int64(under), corners, at, load(rights, at))
-                store(out, k * tile.size + start + at, uppers + load(downs, at) * (lowers - uppers))
-            for at in range(in_vectors, end - start):
-                corner = uint64(plane + corners[at])
-                upper, lower = flat[corner], flat[corner + under]
-                upper += rights[at] * (flat[corner + beside] - upper)
-                lower += rights[at] * (flat[corner + under + beside] - lower)
-                out[k, start + at] = upper + downs[at] * (lower - upper)
+                _locate(origin[start:end], step[start:end], offsets[k], height, width, corners, shares)
+            for at in range(0, end - start, LANES):
+                values = _bilinear(planes, chosen[k] * planes.shape[1] + first, height, width, corners, shares, at)
+                store_first(out, k * tile.size + start + at, values, end - start - at)
+        start = end
+    return touched
+
+
+@compiled
+def sample_moments(
+    planes: np.ndarray,
+    tiles: np.ndarray,
+    tile: np.ndarray,
+    origin: np.ndarray,
+    step: np.ndarray,
+    offsets: np.ndarray,
+    chosen: np.ndarray,
+    out: np.ndarray,
+) -> float32:
+    """Likewise. Sums are taken from the first sample, so that a small deviation is not lost beside a large mean."""
+    each = offsets.shape[1]
+    samples, start, touched = len(origin) * each, 0, float32(0)
+    corners, shares = (
+        np.empty((samples, _STRETCH), int32),
+        scratch(samples * 2 * _STRETCH).reshape(samples, 2, _STRETCH),
+    )
+    share = float32(1) / float32(samples)
+    while start < tile.size:
+        end, (first, height, width) = _stretch_end(tile, start), tiles[tile[start]]
+        if end - start == _STRETCH and (start == 0 or tile[start] != tile[start - 1]):
+            for plane in chosen:
+                touched += _fetch(planes, plane, first, height * width)
+        for group in range(len(offsets)):
+            for k in range(samples):
+                origins, steps = origin[k // each, start:end], step[k // each, start:end]
+                _locate(origins, steps, offsets[group, k % each], height, width, corners[k], shares[k])
+            for index, plane in enumerate(chosen):
+                to = (index * len(offsets) + group) * tile.size + start
+                for at in range(0, end - start, LANES):
+                    base = total = squares = spread(0)
+                    for k in range(samples):
+                        values = _bilinear(
+                            planes, plane * planes.shape[1] + first, height, width, corners[k], shares[k], at
+                        )
+                        base = base if k else values
+                        total, squares = total + (values - base), squares + (values - base) * (values - base)
+                    mean = total * share
+                    store_first(out, to + at, base + mean, end - start - at)
+                    store_first(
+                        out, out.size // 2 + to + at, sqrt(max(squares * share - mean * mean, 0)), end - start - at
+                    )
         start = end
     return touched
 

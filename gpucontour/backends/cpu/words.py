@@ -110,11 +110,16 @@ def _add_up(block: np.ndarray, parts: np.ndarray, sums: np.ndarray) -> None:
 
 @compiled
 def word_sums(
-    values: np.ndarray, share: np.ndarray, slopes: np.ndarray, offsets: np.ndarray, lowest: float, out: np.ndarray
+    values: np.ndarray,
+    chosen: np.ndarray,
+    share: np.ndarray,
+    slopes: np.ndarray,
+    offsets: np.ndarray,
+    lowest: float,
+    out: np.ndarray,
 ) -> None:
     """Fill ``out``."""
-    pictures, parameters, slots = values.shape
-    words = len(slopes)
+    (pictures, slots), (words, parameters) = share.shape, slopes.shape
     rows, pitch = parameters // 4 * 4 + 4, 2 * padded((words + 1) // 2)
     block, sums = scratch(rows * _BLOCK).reshape(rows, _BLOCK), scratch(rows * pitch).reshape(rows, pitch)
     odds, parts = scratch(pitch * _BLOCK), scratch(_BLOCK * pitch).reshape(_BLOCK, pitch)
@@ -125,7 +130,7 @@ def word_sums(
         shares = share[picture]
         for first in range(0, slots, _BLOCK):
             for parameter in range(parameters):
-                at = (picture * parameters + parameter) * slots + first
+                at = (chosen[parameter] * pictures + picture) * slots + first
                 for column in range(0, _BLOCK, LANES):
                     prefetch(values, at + column + _BLOCK)
                     store_first(

@@ -7,9 +7,10 @@ import cupy
 import numpy as np
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.gpu import chains, contours, machine, pca, pyramid, regions, upload
+from gpucontour.backends.gpu import chains, contours, machine, pca, pyramid, things, transfers, upload
 from gpucontour.backends.gpu.launcher import launch
-from gpucontour.backends.protocol import Array, Chains, Contours, Pyramid, Regions, Resampling
+from gpucontour.backends.protocol import Array, Chains, Contours, Pyramid, Resampling, ThingRule
+from gpucontour.backends.residents import constant, resident
 
 # Upper estimates of the device memory that describing and encoding take; see ``bytes_needed``.
 BYTES_PER_SOURCE_PIXEL, BYTES_PER_CANVAS_PIXEL, BYTES_PER_PICTURE = 3, 200, 4 << 20
@@ -18,6 +19,16 @@ BYTES_PER_SOURCE_PIXEL, BYTES_PER_CANVAS_PIXEL, BYTES_PER_PICTURE = 3, 200, 4 <<
 def _typed(*pairs: tuple[Array, type]) -> list[Array]:
     """A kernel reads its arguments' bytes unchecked, so what comes from array code is brought to the declared type."""
     return [array.astype(dtype, copy=False) for array, dtype in pairs]
+
+
+def _constant(array: np.ndarray) -> Array:
+    return constant(cupy, array)
+
+
+def _places(pyramid: Pyramid, tile: Array, origin: Array, step: Array) -> tuple:
+    """The arguments that the sampling kernels begin with."""
+    source = (pyramid.planes.shape[1], pyramid.planes, resident(cupy, pyramid.tiles))
+    return len(tile), *source, *_typed((tile, int32), (origin, complex64), (step, complex64))
 
 
 class GpuBackend:
@@ -48,6 +59,12 @@ class GpuBackend:
     def to_host(self, array: Array) -> np.ndarray:
         return cupy.asnumpy(array)
 
+    def send(self, *arrays: np.ndarray) -> list[Array]:
+        return transfers.send(arrays)
+
+    def fetch(self, *arrays: Array) -> list[np.ndarray]:
+        return transfers.fetch(arrays)
+
     def upload(self, pictures: Sequence[Array]) -> Any:
         return upload.upload(pictures)
 
@@ -56,8 +73,16 @@ class GpuBackend:
     ) -> Pyramid:
         return pyramid.build(uploaded, resampling, tiles, dither, gaussian)
 
-    def regions(self, masks: Array, values: Array) -> Regions:
-        return regions.label_and_sum(masks, values.astype(float32, copy=False))
+    def probe_views(self, views: Pyramid, rule: ThingRule, steps: int, signs: Array, places: np.ndarray) -> Array:
+        return things.probe(views, rule, steps, signs, places)
+
+    def bare_reach(self, views: Pyramid, rule: ThingRule, limits: Array, toward: np.ndarray) -> Array:
+        return things.bare_reach(views, rule, limits, toward)
+
+    def mark_things(
+        self, views: Pyramid, rule: ThingRule, steps: int, limits: Array, hulls: Array, directions: np.ndarray
+    ) -> Array:
+        return things.mark(views, rule, steps, limits, hulls, directions)
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
         return chains.edges(pyramid, thresholds.astype(float32, copy=False), min_alignment)
@@ -72,7 +97,7 @@ class GpuBackend:
         points = len(lines.position)
         left, right = cupy.empty((2, len(half_windows), points), float32)
         shape = (points, lines.position, lines.contour, lines.offsets, lines.closed)
-        windows = (len(half_windows), half_windows, probes.shape[1], probes)
+        windows = (len(half_windows), _constant(half_windows), probes.shape[1], _constant(probes))
         launch("amplitudes.amplitudes", 1, points, *shape, *windows, left, right)
         return left, right
 
@@ -80,18 +105,27 @@ class GpuBackend:
         count = len(point)
         reached = cupy.empty((len(offsets), count), int32)
         starts = (count, lines.contour, lines.offsets, lines.closed, *_typed((point, int32), (stride, float32)))
-        launch("lookups.walk", 1, count, *starts, len(offsets), offsets, reached)
+        launch("lookups.walk", 1, count, *starts, len(offsets), _constant(offsets), reached)
         return reached
+
+    def chords(self, lines: Contours, point: Array, half_windows: np.ndarray, out: Array) -> None:
+        starts = (len(point), lines.position, lines.contour, lines.offsets, lines.closed, *_typed((point, int32)))
+        launch("lookups.chords", 1, len(point), *starts, len(half_windows), _constant(half_windows), out)
 
     def sample(
         self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
     ) -> Array:
-        count = len(tile)
-        values = cupy.empty((len(offsets), count), float32)
-        source = (pyramid.planes.shape[1], pyramid.planes, pyramid.tiles)
-        places = _typed((tile, int32), (origin, complex64), (step, complex64))
-        launch("lookups.sample", 1, count, count, *source, *places, len(offsets), offsets, planes, values)
+        values, places = cupy.empty((len(offsets), len(tile)), float32), _places(pyramid, tile, origin, step)
+        launch("lookups.sample", 1, len(tile), *places, len(offsets), _constant(offsets), _constant(planes), values)
         return values
+
+    def sample_moments(
+        self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
+    ) -> Array:
+        moments = cupy.empty((2, len(planes), len(offsets), len(tile)), float32)
+        probes = (len(origin), *offsets.shape, _constant(offsets), len(planes), _constant(planes))
+        launch("lookups.sample_moments", 1, len(tile), *_places(pyramid, tile, origin, step), *probes, moments)
+        return moments
 
     def partners(self, middle: Array, length: Array, group: Array, count: int, mismatch: float) -> Array:
         nearest = cupy.empty((*middle.shape, count), int32)
@@ -99,11 +133,19 @@ class GpuBackend:
         launch("partners.partners", 1, middle.size, *segments, count, float(mismatch), nearest)
         return nearest
 
-    def word_sums(self, values: Array, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float) -> Array:
-        values, share = _typed((values, float32), (share, float32))
-        parts = cupy.ascontiguousarray(cupy.asarray(slopes) @ values)
-        launch("words.split", len(parts), parts.shape[2], *parts.shape, offsets, share, float(lowest), parts)
-        return cupy.concatenate([parts @ values.swapaxes(1, 2), parts.sum(axis=2, keepdims=True)], axis=2)
+    def word_sums(
+        self, values: Array, rows: np.ndarray, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float
+    ) -> Array:
+        (pictures, slots), words = share.shape, len(slopes)
+        parts, sums = (
+            cupy.empty((pictures, slots, words), float32),
+            cupy.empty((pictures, words, len(rows) + 1), float32),
+        )
+        table = (pictures, slots, values, len(rows), _constant(rows), words)
+        codebook = (resident(cupy, slopes), resident(cupy, offsets), float(lowest))
+        launch("words.split", pictures, slots, *table, *codebook, *_typed((share, float32)), parts)
+        launch("words.add_up", pictures, words * (len(rows) + 1), *table, parts, sums)
+        return sums
 
     def principal_axes(self, samples: Array, count: int) -> Array:
         return pca.principal_axes(samples, count)

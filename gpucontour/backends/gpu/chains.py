@@ -1,4 +1,4 @@
-"""Linked points from a whole pyramid, by count, prefix sum and fill: Canny's maxima, or the crossings of one height."""
+"""Linked points from a whole pyramid, by flag, prefix sum and fill: Canny's maxima, or the crossings of one height."""
 
 import cupy
 import numpy as np
@@ -8,6 +8,7 @@ from numpy import complex64, float32, int32
 from gpucontour.backends.gpu.launcher import countable, empty, launch, prefix_sums, total
 from gpucontour.backends.gpu.pyramid import largest_area
 from gpucontour.backends.protocol import Array, Chains, Plane, Pyramid
+from gpucontour.backends.residents import resident
 
 # In the mosaic every tile's threshold lies from 1 to 2; the exact one is applied afterwards.
 MOSAIC_THRESHOLD = 0.99
@@ -27,8 +28,20 @@ def mosaic_layout(tiles: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
     return corners, (int(shelf_heights.sum()), pitch)
 
 
+def _no_flags(count: int) -> Array:
+    return cupy.zeros(countable(count // 2) // 16 + 1, np.uint32)
+
+
+def _ranks(words: Array) -> tuple[tuple[Array, Array], int]:
+    """The arrays of the kernels' ``Ranks``, and how many flags are set."""
+    counts = cupy.empty(len(words), int32)
+    launch("flags.count_flags", 1, len(words), len(words), words, counts)
+    sums = prefix_sums(counts)
+    return (words, sums), total(sums)
+
+
 def _maxima(pyramid: Pyramid, table: Array, thresholds: Array) -> Array:
-    """1 for each pixel that is an edge, from one call of cuCIM."""
+    """A flag for each pixel that is an edge, from one call of cuCIM."""
     count, area = len(pyramid.tiles), largest_area(pyramid.tiles)
     corners, (height, pitch) = mosaic_layout(pyramid.tiles)
     mosaic = cupy.zeros(countable(height * pitch), float32).reshape(height, pitch)
@@ -36,31 +49,30 @@ def _maxima(pyramid: Pyramid, table: Array, thresholds: Array) -> Array:
     launch("edges.fill_mosaic", count, area, *layout, pyramid.planes[int(Plane.SMOOTH)], mosaic)
     # The mosaic is smooth already, by the Gaussian that both backends share. Hysteresis comes later, per contour.
     edge_map = canny(mosaic, sigma=0, low_threshold=MOSAIC_THRESHOLD, high_threshold=MOSAIC_THRESHOLD, mode="nearest")
-    counts = cupy.empty(pyramid.planes.shape[1], int32)
-    launch("edges.count_maxima", count, area, *layout, edge_map, pyramid.planes[int(Plane.GRADIENT)], counts)
-    return counts
+    words = _no_flags(pyramid.planes.shape[1])
+    launch("edges.flag_maxima", count, area, *layout, edge_map, pyramid.planes[int(Plane.GRADIENT)], words)
+    return words
 
 
 def edges(pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
-    count, area, table = len(pyramid.tiles), largest_area(pyramid.tiles), cupy.asarray(pyramid.tiles)
-    sums = prefix_sums(_maxima(pyramid, table, thresholds))
-    points = total(sums)
+    count, area, table = len(pyramid.tiles), largest_area(pyramid.tiles), resident(cupy, pyramid.tiles)
+    ranks, points = _ranks(_maxima(pyramid, table, thresholds))
     position, tangent, contrast = empty(points, complex64, complex64, float32)
     tile, pixels, aheads, behinds, follower = empty(points, *[int32] * 5)
     planes = (pyramid.planes[int(plane)] for plane in (Plane.SMOOTH, Plane.GRADIENT))
-    launch("edges.place_maxima", count, area, count, table, sums, *planes, position, tangent, contrast, tile, pixels)
-    found = (points, table, sums, tile, pixels, position, tangent)
+    launch("edges.place_maxima", count, area, count, table, *ranks, *planes, position, tangent, contrast, tile, pixels)
+    found = (points, table, *ranks, tile, pixels, position, tangent)
     launch("edges.choose_neighbours", 1, points, *found, float(min_alignment), aheads, behinds)
     launch("edges.link_mutual", 1, points, points, aheads, behinds, follower)
     return Chains(position, contrast, tile, follower)
 
 
 def isolines(pyramid: Pyramid, height: float) -> Chains:
-    count, area = len(pyramid.tiles), largest_area(pyramid.tiles)
-    figure = (pyramid.levels, cupy.asarray(pyramid.tiles), pyramid.planes[int(Plane.FIGURE)], float(height))
-    counts = cupy.empty(pyramid.planes.shape[1], int32)
-    launch("isolines.count_crossings", count, area, count, *figure, counts)
-    sums = prefix_sums(counts)
-    found, pictures = empty(total(sums), complex64, float32, int32, int32), count // pyramid.levels
-    launch("isolines.place_crossings", pictures, area, pictures, *figure, sums, *found)
+    pictures, area = len(pyramid.tiles) // pyramid.levels, largest_area(pyramid.tiles)
+    figure = (pictures, pyramid.levels, resident(cupy, pyramid.tiles), pyramid.planes[int(Plane.FIGURE)], float(height))
+    words = _no_flags(2 * pyramid.planes.shape[1])
+    launch("isolines.flag_crossings", pictures, area, *figure, words)
+    ranks, points = _ranks(words)
+    found = empty(points, complex64, float32, int32, int32)
+    launch("isolines.place_crossings", pictures, area, *figure, *ranks, *found)
     return Chains(*found)

@@ -6,9 +6,9 @@ from numpy import bool_, complex64, float32, int32, int64
 from gpucontour.backends.gpu.launcher import empty, launch, prefix_sums, total
 from gpucontour.backends.protocol import Array, Chains, Contours
 
-# A round makes each window 8 times as long. A loop must fit twice in the last, so it may have 2**23 points: more
+# A round makes each window 16 times as long. A loop must fit twice in the last, so it may have 2**23 points: more
 # than the two to a pixel of the largest tile that the settings allow.
-JUMPS, ROUNDS = 7, 8
+JUMPS, ROUNDS = 15, 6
 
 
 def _ranked(follower: Array) -> Array:

@@ -4,8 +4,10 @@ import cupy
 import numpy as np
 
 from gpucontour.backends.gpu.launcher import countable, launch
+from gpucontour.backends.gpu.transfers import send
 from gpucontour.backends.gpu.upload import Uploaded
 from gpucontour.backends.protocol import Plane, Pyramid, Resampling
+from gpucontour.backends.residents import constant, resident
 
 
 def largest_area(tiles: np.ndarray) -> int:
@@ -23,20 +25,20 @@ def build(
     planes = cupy.empty((len(Plane) if len(gaussian) else int(Plane.SMOOTH), pixels), np.float32)
     blended = cupy.empty((3, room), np.float32)
 
-    table = cupy.asarray(tiles)
-    layout = (cupy.asarray(array) for array in (sources, resampling.boxes, strips.cumsum() - strips))
-    resizing = (pictures, levels, table, *layout, room, blended)
-    filling = (cupy.asarray(dither), len(dither), pixels, planes)
+    layout = sources, resampling.boxes, strips.cumsum() - strips
+    given = send([*layout, resampling.gains, resampling.colours, resampling.cleared, resampling.sheets])
+    table, (gains, colours, cleared, sheets) = resident(cupy, tiles), given[len(layout) :]
+    resizing = (pictures, levels, table, *given[: len(layout)], room, blended)
+    filling = (resident(cupy, dither), len(dither), pixels, planes)
     launch("pyramid.resize_rows", pictures, int(strips.max()), *resizing)
-    light = (resampling.gains.shape[-1], resampling.gains, resampling.flare)
-    colouring = (resampling.colours, len(resampling.cleared), resampling.cleared, resampling.sheets)
-    launch("pyramid.resize_columns", pictures, area, *resizing, *light, *colouring, *filling)
+    colouring = (gains.shape[-1], gains, resampling.flare, colours, len(cleared), cleared, sheets)
+    launch("pyramid.resize_columns", pictures, area, *resizing, *colouring, *filling)
     for level in range(1, levels):
         launch("pyramid.halve", pictures, largest_area(tiles[level::levels]), pictures, levels, level, table, *filling)
     if not len(gaussian):
         return Pyramid(planes, tiles, levels)
 
-    count, taps = len(tiles), cupy.asarray(gaussian)
+    count, taps = len(tiles), constant(cupy, gaussian)
     luma, smooth, gradient = (planes[int(plane)] for plane in (Plane.LUMA, Plane.SMOOTH, Plane.GRADIENT))
     # GRADIENT holds the first pass until it is due.
     launch("pyramid.blur", count, area, count, table, taps, 1, 0, luma, gradient)
