@@ -2,7 +2,8 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -40,37 +41,78 @@ class _Race:
     differences: Differences = field(default_factory=Differences)
     fault: str = ""
 
+    @property
+    def speed_up(self) -> float:
+        return self.theirs / self.ours if self.ours else 0
 
-def _race(races: dict[str, _Race], repeats: int, call: Call, primitive: Callable[..., Any]) -> None:
-    gpu, race = get_backend("gpu"), races[call.name]
-    ours = copied(gpu, call)
-    found = outcome(gpu, ours, primitive)
-    race.ours += seconds(partial(ours.on, primitive), wait_for_device, repeats)
-    if hasattr(plain, call.name):
-        twin = partial(getattr(plain, call.name), gpu.xp)
+    def compare(self, call: Call, primitive: Callable[..., Any]) -> None:
+        gpu = get_backend("gpu")
+        found = outcome(gpu, copied(gpu, call), primitive)
+        with self._twin(call) as (theirs, twin):
+            self.differences.add(found, outcome(gpu, theirs, twin))
+
+    def time(self, call: Call, primitive: Callable[..., Any], repeats: int) -> None:
+        self.ours += seconds(partial(copied(get_backend("gpu"), call).on, primitive), wait_for_device, repeats)
+        with self._twin(call) as (theirs, twin):
+            self.theirs += seconds(partial(theirs.on, twin), wait_for_device, repeats)
+
+    @contextmanager
+    def _twin(self, call: Call) -> Iterator[tuple[Call, Callable[..., Any]]]:
+        """A yardstick that is missing or breaks must not cost the other figures."""
+        gpu = get_backend("gpu")
         theirs = copied(gpu, call).uploaded_by(lambda pictures: gpu.xp.asarray(np.stack(pictures)))
         try:
-            race.differences.add(found, outcome(gpu, theirs, twin))
-            race.theirs += seconds(partial(theirs.on, twin), wait_for_device, repeats)
-        except Exception as error:  # A yardstick that breaks must not cost the other primitives' figures.
-            race.fault = repr(error)
+            yield theirs, lambda *arguments, **options: getattr(plain, call.name)(gpu.xp, *arguments, **options)
+        except Exception as error:
+            self.fault = repr(error)
+
+
+def _races(work: Workload, preset: str, left_out: Collection[str]) -> dict[str, _Race]:
+    """The results are compared on a few pictures, because they come to the host for that."""
+    model, races = work.model(preset), defaultdict(_Race)
+
+    def watcher(job: Callable[..., None], call: Call, primitive: Callable[..., Any]) -> None:
+        if call.name not in left_out:
+            job(races[call.name], call, primitive)
+
+    timing = partial(_Race.time, repeats=work.repeats)
+    for job, count in ((_Race.compare, work.compared_pictures), (timing, work.plain_batch)):
+        with watched(get_backend("gpu"), partial(watcher, job)):
+            predict(model, work.pixels(count), GPU)
+    return races
 
 
 def primitives(work: Workload) -> Iterator[Row]:
-    """On the calls of one batch of the ``paper`` preset, whose pictures are of one size, as the twins need."""
-    model, races = work.model("paper"), defaultdict(_Race)
-    with watched(get_backend("gpu"), partial(_race, races, work.repeats)):
-        predict(model, work.pixels(work.plain_batch), GPU)
-    for name, race in races.items():
+    """On the calls of one batch, the least speed-up first.
+
+    Some twins need canvases of one size, as the ``paper`` preset's are. ``default`` adds the primitives that it lacks.
+    """
+    races = _races(work, "paper", ())
+    races |= _races(work, "default", set(races))
+    for rank, (name, race) in enumerate(sorted(races.items(), key=lambda item: item[1].speed_up)):
         cells = {"Primitive": name, "Kernels, GPU ms": gpu_milliseconds(race.ours)}
         cells["Plain CuPy, GPU ms"] = gpu_milliseconds(race.theirs)
         cells["GPU speed-up, target 10x"] = gpu_figure(race.theirs, race.ours, "{:.1f}x")
-        cells["Values that differ"] = race.fault or (str(race.differences) if hasattr(plain, name) else "no twin")
-        yield Row(cells, not race.fault and race.differences.share <= MOST_DIFFERING_FROM_PLAIN)
+        cells["Values that differ"] = (race.fault or str(race.differences)) if hasattr(plain, name) else "no twin"
+        agrees = not race.fault and race.differences.share <= MOST_DIFFERING_FROM_PLAIN
+        yield Row(cells, agrees or not hasattr(plain, name), rank < HEADLINES)
+
+
+def _for_counting(value: Any) -> Any:
+    """A kernel's argument on the host. Of a large array, only the shape counts."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return value.get() if value.nbytes < 16 << 20 else np.broadcast_to(np.zeros((), value.dtype), value.shape)
 
 
 def _bytes_moved(kernel: Any, arguments: tuple) -> int:
-    return sum(value.nbytes for value in arguments)
+    """What it must read and write, counted as ``bench.gpu_cost`` counts it."""
+    from tests.gpu_host import costs
+    from tests.gpu_host.kernels import signatures
+
+    names, before = [name for _, _, name in signatures(kernel.code)[kernel.name]], costs.counts["bytes"]
+    costs.charge_kernel(kernel.name, dict(zip(names, map(_for_counting, arguments), strict=True)))
+    return costs.counts["bytes"] - before
 
 
 class _Launches:

@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 from numpy import complex64, float32, int32, int64
 
+from bench.gpu_check.plain_things import bare_reach as bare_reach
+from bench.gpu_check.plain_things import mark_things as mark_things
+from bench.gpu_check.plain_things import probe_views as probe_views
 from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling
 
 
@@ -179,6 +182,12 @@ def walk(xp: Any, lines: Contours, point: Array, stride: Array, offsets: np.ndar
     return first + xp.where(lines.closed[owner], place % count, xp.minimum(xp.maximum(place, 0), count - 1))
 
 
+def chords(xp: Any, lines: Contours, point: Array, half_windows: np.ndarray, out: Array) -> None:
+    halves, stride = half_windows.astype(float32), xp.ones(len(point), float32)
+    behind, ahead = (lines.position[walk(xp, lines, point, stride, way * halves)] for way in (-1, 1))
+    out[0], out[1] = ((lines.position[point] - behind).conj() * (ahead - behind)).imag, xp.abs(ahead - behind)
+
+
 def sample(
     xp: Any, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
 ) -> Array:
@@ -195,6 +204,15 @@ def sample(
     return upper + down * (lower - upper)
 
 
+def sample_moments(
+    xp: Any, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
+) -> Array:
+    places = (xp.broadcast_to(own, origin.shape).ravel() for own in (tile, origin, step))
+    values = sample(xp, pyramid, *places, np.tile(offsets.ravel(), len(planes)), planes.repeat(offsets.size))
+    values = values.reshape(len(planes), len(offsets), offsets.shape[1] * len(origin), len(tile))
+    return xp.stack([values.mean(axis=2), values.std(axis=2)])
+
+
 def partners(xp: Any, middle: Array, length: Array, group: Array, count: int, mismatch: float) -> Array:
     gap, excess = middle[:, None] - middle[..., None], length[:, None] - length[..., None]
     distance = (xp.square(gap.real) + xp.square(gap.imag) + mismatch * xp.square(excess)) / length[:, None]
@@ -203,7 +221,10 @@ def partners(xp: Any, middle: Array, length: Array, group: Array, count: int, mi
     return xp.where(xp.take_along_axis(usable, nearest, axis=2), nearest, -1).astype(int32)
 
 
-def word_sums(xp: Any, values: Array, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float) -> Array:
+def word_sums(
+    xp: Any, values: Array, rows: np.ndarray, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float
+) -> Array:
+    values = values.take(xp.asarray(rows), axis=0).swapaxes(0, 1)
     odds = xp.asarray(slopes) @ values + xp.asarray(offsets)[:, None]
     parts = xp.exp(xp.maximum(odds - odds.max(axis=1, keepdims=True), lowest))
     parts *= share[:, None] / parts.sum(axis=1, keepdims=True)

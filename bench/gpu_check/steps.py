@@ -38,6 +38,7 @@ def _pytest(*arguments: str, under: tuple[str, ...] = ()) -> Row:
     command = [*under, sys.executable, "-m", "pytest", "-q", "--tb=line", "-p", "no:cacheprovider", *arguments]
     # Without its pool, each of CuPy's arrays is an allocation whose end a sanitizer can see.
     environment = os.environ | ({"GPUCONTOUR_TEST_NO_POOL": "1"} if under else {})
+    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, errors="replace")
     # Tests that were all skipped have shown nothing.
     ok = result.returncode == 0 and bool(re.search(r"\d+ passed", result.stdout))

@@ -16,6 +16,7 @@ from bench.gpu_check.comparison import Differences
 from bench.gpu_check.measures import NOT_MEASURED, Row, SkippedError
 from gpucontour.backends.diagnosis import gpu_findings
 from gpucontour.backends.protocol import Chains, Contours
+from gpucontour.batches.records import Execution
 from gpucontour.prediction import predict
 from tests.backends.small_check import OWN_STEPS, draw, rows_of, small_presets
 
@@ -41,7 +42,7 @@ def test_a_step_passes_and_shows_no_gpu_figure(work, step):
     timed = {value for row in rows for head, value in row.cells.items() if "GPU" in head}
     assert timed == (set() if step in ("installation", "stages", "predictions") else {NOT_MEASURED})
     if step in ("stages", "primitives"):
-        assert {"pyramid", "edges", "trace"} < set(column(rows, "Primitive"))
+        assert {"pyramid", "edges", "chords", "partners"} < set(column(rows, "Primitive"))
     if step == "kernels":
         assert "edges.link_mutual" in column(rows, "Kernel")
     if step == "batch":
@@ -109,18 +110,22 @@ def test_every_primitive_fails_on_zeros_and_on_garbage(work, emulated, spoil, sh
 
     def watcher(call, primitive):
         def broken(*arguments, **options):
+            arrays = [value for value in (*arguments, *options.values()) if isinstance(value, emulated.xp.ndarray)]
+            before = [array.get().tobytes() for array in arrays]
             result = primitive(*arguments, **options)
-            if "out" in options:
-                options["out"][...] = emulated.xp.asarray(spoil(options["out"].get()))
+            for array, old in zip(arrays, before, strict=True):
+                if array.get().tobytes() != old:
+                    array[...] = emulated.xp.asarray(spoil(array.get()))
             return replay.converted(result, emulated.xp.ndarray, spoiled)
 
         steps._against_the_cpu(differences, call, broken)
 
     differences = defaultdict(Differences)
     with small_presets():
-        model = work.model("paper", measures.CPU)
+        models = [work.model(preset, Execution("cpu", 1)) for preset in ("paper", "default")]
     with replay.watched(emulated, watcher):
-        predict(model, work.pixels(2), measures.GPU)
+        for model in models:
+            predict(model, work.pixels(2), measures.GPU)
     assert len(differences) > 5 and not [name for name, found in differences.items() if found.share < 0.1]
 
 
@@ -135,7 +140,8 @@ def test_a_slightly_wrong_primitive_fails_its_stage(work, emulated, monkeypatch)
     assert {row.cells["Primitive"] for row in rows_of("stages", work) if not row.ok} == {"trace"}
 
 
-def test_a_twin_that_breaks_fails_alone(work, monkeypatch):
+def test_a_twin_may_be_missing_and_one_that_breaks_fails_alone(work, monkeypatch):
+    monkeypatch.delattr(plain, "edges")
     monkeypatch.setattr(plain, "trace", lambda *_: 1 / 0)
     assert [row.cells["Primitive"] for row in rows_of("primitives", work) if not row.ok] == ["trace"]
 
