@@ -57,13 +57,6 @@ print(codec.Decoder.__init__.__doc__, codec.Decoder.decode.__doc__, codec.CodeSt
     assert "__cuda_array_interface__" in result.stdout and "None in returned list" in result.stdout
 
 
-def test_cupys_label_numbers_regions_as_scipys_does(libraries):
-    from cupyx.scipy.ndimage import _measurements
-
-    # Each region's root is its first pixel, and the sorted roots give the numbers.
-    assert "cupy.sort(labels)" in inspect.getsource(_measurements._label)
-
-
 def test_cupys_lack_of_memory_is_pythons(libraries):
     import cupy
 

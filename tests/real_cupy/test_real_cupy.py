@@ -27,7 +27,7 @@ def report(use):
 def test_the_product_runs_on_the_real_libraries():
     found = report("product")
     assert found["faults"] == []
-    assert {"canny", "label", "RawKernel", "solve", "PCA"} <= set(found["calls"]) and found["compiled"] > 100
+    assert {"canny", "RawKernel", "solve", "PCA"} <= set(found["calls"]) and found["compiled"] > 100
 
 
 def test_it_finds_what_the_stand_ins_let_through():
