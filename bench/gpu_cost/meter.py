@@ -10,9 +10,9 @@ from tests.gpu_host import costs, gpu_on_host
 # By the function that does each; the innermost on the stack counts.
 STAGES = {
     "upload": "upload",
-    "fingerprints_of": "fingerprints",
+    "_fingerprinted": "fingerprints",
+    "trace_outlines": "characters",
     "find_specimens": "finder",
-    "scene_poses": "scenes",
     "_make_canvas": "canvas",
     "canny_contours": "edges",
     "figure_contours": "outline",
@@ -24,7 +24,7 @@ STAGES = {
     "principal_axes": "PCA",
     "fit_tree": "classifiers",
 }
-OTHER = "other"
+OTHER, CUCIM = "other", "cuCIM"
 
 
 def _stage() -> str:
@@ -42,7 +42,7 @@ def metered() -> Iterator[dict[str, Counter]]:
     stages: dict[str, Counter] = defaultdict(Counter)
 
     def listen(name: str, cost: Mapping[str, int]) -> None:
-        stages[_stage()].update(cost)
+        stages[CUCIM if name == "canny" else _stage()].update(cost)
 
     with gpu_on_host():
         costs.listeners.append(listen)

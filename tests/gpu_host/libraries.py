@@ -14,6 +14,7 @@ from scipy import ndimage
 
 from tests.gpu_host import DEVICE_NAME, arrays
 from tests.gpu_host.arrays import counts, ndarray
+from tests.gpu_host.costs import charge
 from tests.gpu_host.kernels import RawKernel
 
 FREE_BYTES = 1 << 30
@@ -40,6 +41,7 @@ def canny(image, sigma, low_threshold, high_threshold, *, mode):
 
     assert image.host.dtype == np.float32
     counts["canny"] += 1
+    charge("canny", calls=1, pixels=image.size)
     return ndarray(feature.canny(image.host, sigma, low_threshold, high_threshold, mode=mode))
 
 
