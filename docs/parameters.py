@@ -1,18 +1,19 @@
-"""Writes parameters.md from the package's table of parameters: `python docs/parameters.py`."""
+"""Writes parameters.md from the package's tables of parameters: `python docs/parameters.py`."""
 
 from pathlib import Path
 
 from gpucontour.descriptors.parameters import PARAMETERS, Parameter
+from gpucontour.traits.parameters import TRAITS
 
 POINT_TABLES = ("outline", "edges", "coarse_edges")
 INTRODUCTION = """\
 # Parameters
 
-<!-- Written by `python docs/parameters.py` from gpucontour/descriptors/parameters.py. -->
+<!-- Written by `python docs/parameters.py` from parameters.py in gpucontour/descriptors and gpucontour/traits. -->
 
 A picture is described by tables: [segments](#segments), [pairs](#pairs) and three of [points](#points). Each row of a
 table has the parameters below. The setting `blocks` picks tables and groups, as in `--set blocks=segments:shape+place`,
-and `--set without=colour` leaves one out.
+and `--set without=colour` leaves one out. The [traits](#traits) that are measured of each leaf come last.
 
 - The range is that of a parameter's histogram; a value beyond it counts in the outer bin.
 - Pixels are [canvas pixels](tables.md#canvas-pixels). `radii` are multiples of the plant's root mean square distance
@@ -22,6 +23,13 @@ and `--set without=colour` leaves one out.
 POINTS = """\
 Single points, evenly spread along the plant's `outline`, along its `edges`, or along the `coarse_edges` of the next
 pyramid level. These parameters are in all three tables.
+"""
+TRAITS_OF_LEAVES = """\
+The [traits](traits.md) of each leaf are columns of the `outlines` table. They describe a leaf, and take no part in
+naming it. A name that ends in `_px` or `_px2` has a twin in millimetres. Pixels are the full-size picture's.
+
+| Name | Unit | Meaning |
+| --- | --- | --- |
 """
 
 
@@ -54,7 +62,8 @@ def page() -> str:
     parts += ["## Points\n", POINTS, table(points.pop(POINT_TABLES))]
     for holders, parameters in points.items():
         parts += [f"### Only in {' and '.join(f'`{name}`' for name in holders)}\n", table(parameters)]
-    return "\n".join(parts)
+    traits = "".join(f"| `{trait.name}` | {trait.unit} | {trait.meaning} |\n" for trait in TRAITS.values())
+    return "\n".join([*parts, "## Traits\n", TRAITS_OF_LEAVES + traits])
 
 
 if __name__ == "__main__":

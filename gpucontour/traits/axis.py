@@ -5,19 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucontour.traits.curves import amplitude, length_of
-from gpucontour.traits.sinuses import Sinuses
 
 AXIS = np.linspace(0, 1, 17)
 # Takes offsets from a chord to the nearest polynomial of degree 4 that is 0 at both ends, so that teeth do not count.
 _BOWS = (AXIS * (1 - AXIS))[:, None] * np.vander(AXIS, 3)
 SMOOTH_BOW = _BOWS @ np.linalg.pinv(_BOWS)
-# The axis follows the middle of a blade whose area over its squared length is below the first of these, and is straight
+# The axis follows the middle of a blade whose width over its length is below the first of these, and is straight
 # above the second: there an uneven margin would bend the middle, and not the midvein.
-SLENDER, BROAD = 0.25, 0.4
+SLENDER, BROAD = 0.35, 0.55
 # What a point's reach loses for its squared angle off the line through the centre, and gains for being a tip.
 OFF_CENTRE, POINTED = 2.0, 0.15
-STRAIGHT_AHEAD = 0.12  # radians
-EVEN_LOBES = 0.88
+# A twin lies this far aside in radians and reaches nearly as far, and nothing between the two stands out by this share
+# of their distance.
+STRAIGHT_AHEAD, EVEN_TWINS, TRUNCATE = 0.15, 0.9, 0.04
+# A strip is narrower than this share of its length. One width from a pointed end, its sides are nearer than this share.
+STRIP, POINTED_END = 0.2, 0.9
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,14 @@ def apex_of(margin: np.ndarray, base: complex, area: float, centre: complex, *, 
     return int((reach + POINTED * amplitude(margin, window) / window).argmax())
 
 
-def axis_of(margin: np.ndarray, apex: int, area: float, *, may_bend: bool) -> Axis:
+def axis_of(margin: np.ndarray, apex: int, *, may_bend: bool) -> Axis:
     """Of a margin that starts at the base."""
     base, chord, count = margin[0], margin[apex] - margin[0], len(margin)
     straight = base + AXIS * chord
-    middle = (
-        margin[np.rint(AXIS * apex).astype(np.intp)] + margin[-np.rint(AXIS * (count - apex)).astype(np.intp)]
-    ) / 2
-    bow = SMOOTH_BOW @ (middle - straight)
-    bend = may_bend * np.interp(area / length_of(straight + bow) ** 2, (SLENDER, BROAD), (1, 0))
+    outward, homeward = (margin[np.rint(AXIS * steps).astype(np.intp)] for steps in (apex, apex - count))
+    bow = SMOOTH_BOW @ ((outward + homeward) / 2 - straight)
+    breadth = np.abs(outward - homeward).max() / length_of(straight + bow)
+    bend = may_bend * np.interp(breadth, (SLENDER, BROAD), (1, 0))
     if not bend:
         return Axis(straight, abs(chord), (margin - base) * abs(chord) / chord)
     points = straight + bend * bow
@@ -58,13 +59,36 @@ def axis_of(margin: np.ndarray, apex: int, area: float, *, may_bend: bool) -> Ax
     return Axis(points, float(walked[-1]), np.interp(share, AXIS, walked) + offset)
 
 
-def notched_apex(margin: np.ndarray, apex: int, area: float, centre: complex, sinuses: Sinuses) -> int:
-    """The apex, or the sinus that lies straight ahead in its stead: there ends the midvein of a bilobed blade."""
-    if not len(sinuses) or area < SLENDER * abs(margin[apex] - margin[0]) ** 2:
-        return apex
-    ahead = (margin[np.append(sinuses.bottom, apex)] - margin[0]) / (centre - margin[0])
-    aside = np.abs(np.angle(ahead))
-    nearest = int(aside[:-1].argmin())
-    is_ahead = aside[nearest] < min(STRAIGHT_AHEAD, aside[-1] / 3) and ahead[nearest].real > 0.5
-    shorter, longer = np.sort(np.abs(margin[[sinuses.before[nearest], sinuses.after[nearest]]] - margin[0]))
-    return int(sinuses.bottom[nearest]) if is_ahead and shorter > EVEN_LOBES * longer else apex
+def between_twins(margin: np.ndarray, base: complex, tip: int, centre: complex) -> int:
+    """The tip, unless it has a twin across the middle: a truncate or bilobed blade's midvein ends between them."""
+    ahead = (margin - base) / (centre - base)
+    aside, distance = np.angle(ahead), np.abs(ahead)
+    if abs(aside[tip]) < STRAIGHT_AHEAD:
+        return tip
+    twin = int((distance * (np.abs(aside / aside[tip] + 1) < 0.45)).argmax())
+    first, last = sorted((tip, twin))
+    if not first or distance[twin] < EVEN_TWINS * distance[tip] or last - first > len(margin) / 2:
+        return tip
+    # With the chord between them from 0 to 1, and the outside below it.
+    arc = (margin[first : last + 1] - margin[first]) / (margin[last] - margin[first])
+    off_middle = np.abs(arc.real - 0.5)
+    if (-arc.imag[off_middle < 0.25]).max(initial=0) > TRUNCATE:
+        return tip
+    return first + int((off_middle - arc.imag).argmin())
+
+
+def middle_of_end(ring: np.ndarray, tip: int, area: float) -> int:
+    """The tip, unless it is a corner of a strip that is cut across: then the middle of the cut."""
+    length = np.abs(ring - ring[tip]).max()
+    width = round(area / length)
+    if not 2 < width < STRIP * length or len(ring) > 2.5 * length:
+        return tip
+
+    def chords(middles: np.ndarray, walk: int) -> np.ndarray:
+        return np.abs(ring.take(middles + walk, mode="wrap") - ring.take(middles - walk, mode="wrap"))
+
+    if chords(np.array([tip]), width) < POINTED_END * width:
+        return tip
+    # From the middle, equal walks along the two sides end straight across from each other.
+    near = np.arange(tip - width, tip + width + 1)
+    return int(near[chords(near, 2 * width).argmin()]) % len(ring)

@@ -1,31 +1,35 @@
 """The blade and its base: at the stalk, else in the notch of a cordate leaf, else at an end of its mirror line."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
 
 from gpucontour.specimens.shapes import contains, swept
-from gpucontour.traits.axis import apex_of
+from gpucontour.traits.axis import apex_of, middle_of_end
 from gpucontour.traits.curves import (
     NO_POINTS,
     amplitude,
     bridged,
     centroid_of,
     evenly,
-    span_of,
     squared_distances,
     starting_at,
     thinned,
 )
+from gpucontour.traits.ends import Ends, narrow_ends
 from gpucontour.traits.leaflets import is_compound
 from gpucontour.traits.lobes import deep_sinuses
-from gpucontour.traits.stalk import Ends, narrow_ends
+from gpucontour.traits.stalk import is_strip, odds_of_base
 from gpucontour.traits.stipules import NARROW, without_stipules
 
-# Log odds: above the first an end is the stalk, and above the second it is the base if nothing speaks against it.
-SURE, LIKELY, LEAD = 1.0, -1.0, 1.0
+# Log odds. A sure end is the base, and a likely one if the leaf has no basal sinus. A narrow blade may taper into a
+# stub of a stalk: there a possible end will do, if it leads those within OPPOSITE of halfway round the ring.
+SURE, LIKELY, POSSIBLE, LEAD, OPPOSITE = 1.0, 0.0, -4.0, 1.0, 0.12
+FAR_END = 0.75  # of the way from the centre to the farthest point
+# Thicknesses, as shares of the span.
+NARROW_BLADE, NEEDLE = 0.5, 0.15
 # Lengths over widths: a shorter end is the blade's own, and a longer one that is as wide as the leaf is a needle's.
 STUB, SLENDER = 0.8, 3.0
 MIRROR_POINTS = 160
@@ -45,44 +49,56 @@ APEX_REACH = 0.75
 @dataclass(frozen=True)
 class Blade:
     margin: np.ndarray  # a ring with steps of about 1, from the base
-    stalk: np.ndarray  # its middle line, from the base
     holes: Sequence[np.ndarray]
     oriented: bool  # if not, the margin starts at one end of the axis, which may be the apex
+    stalk: np.ndarray = field(default_factory=NO_POINTS.copy)  # its middle line, from the base
+    stalk_width: float = 0  # at the base
 
 
 def find_blade(ring: np.ndarray, holes: Sequence[np.ndarray]) -> Blade:
     """Of a ring with steps of 1, and its holes, the largest first."""
-    span = span_of(ring)
-    ends = narrow_ends(ring, span)
-    best = int(ends.odds.argmax())
-    if ends.is_strip[best] and ends.slenderness[best] > SLENDER:
-        return Blade(starting_at(ring, ends.tip[best]), NO_POINTS, holes, oriented=False)
-    odds, rival = ends.odds[best], np.delete(ends.odds, best).max(initial=-np.inf)
-    if odds < SURE and (found := _past_stipules(ring, span, holes) or _at_notch(ring, span, holes)):
+    ends = narrow_ends(ring)
+    odds = odds_of_base(ring, ends)
+    best = int(odds.argmax())
+    if ends.thickness < NEEDLE and ends.slenderness[best] > SLENDER and is_strip(ends)[best]:
+        return _without_stalk(ring, ends.tip[best], holes, oriented=False)
+    if odds[best] < SURE and (found := _past_stipules(ring, ends.span, holes) or _at_notch(ring, ends.span, holes)):
         return found
-    if odds < LIKELY or (odds < SURE and odds < rival + LEAD):
-        return Blade(starting_at(ring, _end_of_mirror_line(ring, ends)), NO_POINTS, holes, oriented=False)
-    return _at_end(ring, ends, best, holes)
+    opposite = np.abs((ends.tip - ends.tip[best]) % len(ring) / len(ring) - 0.5) < OPPOSITE
+    leads = odds[best] > max(POSSIBLE, odds[opposite].max(initial=-np.inf) + LEAD)
+    radius = np.abs(ring - centroid_of(ring))
+    is_far_end = radius[ends.tip[best]] > FAR_END * radius.max()
+    if odds[best] > LIKELY or (leads and is_far_end and ends.thickness < NARROW_BLADE):
+        return _at_end(ring, ends, best, holes)
+    return _without_stalk(ring, _end_of_mirror_line(ring, ends), holes, oriented=False)
+
+
+def _without_stalk(ring: np.ndarray, tip: int, holes: Sequence[np.ndarray], *, oriented: bool) -> Blade:
+    return Blade(starting_at(ring, middle_of_end(ring, tip, swept(ring).sum())), holes, oriented)
 
 
 def _at_end(ring: np.ndarray, ends: Ends, at: int, holes: Sequence[np.ndarray]) -> Blade:
-    if ends.slenderness[at] < STUB or ends.is_strip[at]:
-        return Blade(starting_at(ring, ends.tip[at]), NO_POINTS, holes, oriented=True)
+    if ends.slenderness[at] < STUB or is_strip(ends)[at]:
+        return _without_stalk(ring, ends.tip[at], holes, oriented=True)
     sides = ring.take(np.arange(ends.first[at], ends.last[at] + 1), mode="wrap")
     stalk = (sides + sides[::-1])[: len(sides) // 2 + 1] / 2
-    rest = starting_at(ring, ends.last[at] % len(ring))[: len(ring) - len(sides) + 2]
+    # In a narrow basal sinus, the sides turn back along the stalk before they part.
+    back = int(np.abs(stalk[: len(stalk) // 2] - stalk[len(stalk) // 2]).argmax())
+    sides, stalk = sides[back : len(sides) - back], stalk[back:]
+    rest = starting_at(ring, (ends.last[at] - back) % len(ring))[: len(ring) - len(sides) + 2]
     margin = evenly(np.concatenate([stalk[:1], rest]), 1)
     in_stalk = contains(thinned(sides, 512), np.array([hole[0] for hole in holes], complex))
-    return Blade(margin, stalk, list(compress(holes, ~in_stalk)), oriented=True)
+    return Blade(margin, list(compress(holes, ~in_stalk)), True, stalk, abs(sides[-1] - sides[0]))
 
 
 def _past_stipules(ring: np.ndarray, span: float, holes: Sequence[np.ndarray]) -> Blade | None:
     if not (trimmed := without_stipules(ring, span)):
         return None
     rest, cut = trimmed
-    ends = narrow_ends(rest, span_of(rest))
-    best = int(ends.odds.argmax())
-    if ends.odds[best] < SURE or ends.slenderness[best] < STUB or abs(rest[ends.tip[best]] - cut) > NARROW * span:
+    ends = narrow_ends(rest)
+    odds = odds_of_base(rest, ends)
+    best = int(odds.argmax())
+    if odds[best] < SURE or ends.slenderness[best] < STUB or abs(rest[ends.tip[best]] - cut) > NARROW * span:
         return None
     blade = _at_end(rest, ends, best, [hole for hole in holes if contains(rest, hole[:1])])
     # On a compound leaf, that was a leaflet.
@@ -125,12 +141,14 @@ def _at_notch(ring: np.ndarray, span: float, holes: Sequence[np.ndarray]) -> Bla
     stands_out = inward[best] < DEEP_NOTCH * size or (best < len(sinuses) and sinuses.depth[best] > 1.5 * rivals)
     if error[best] > LOPSIDED or outward[best] < APEX_REACH * radius.max() or not stands_out:
         return None
+    if is_compound(ring, holes):
+        return None
     if best < len(notches):
-        return Blade(starting_at(ring, notches[best]), NO_POINTS, holes, oriented=True)
+        return Blade(starting_at(ring, notches[best]), holes, oriented=True)
     slit = slits[best - len(notches)]
     opened = bridged([ring, slit])
     margin = evenly(starting_at(opened, int(np.abs(opened - bases[best]).argmin())), 1)
-    return Blade(margin, NO_POINTS, [hole for hole in holes if hole is not slit], oriented=True)
+    return Blade(margin, [hole for hole in holes if hole is not slit], oriented=True)
 
 
 def _points_at(hole: np.ndarray, centre: complex) -> bool:

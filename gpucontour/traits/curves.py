@@ -103,3 +103,18 @@ def squared_distances(places: np.ndarray, others: np.ndarray) -> np.ndarray:
         (-2 * places.real, -2 * places.imag, np.abs(places) ** 2, np.ones(len(places))),
         (others.real, others.imag, np.ones(len(others)), np.abs(others) ** 2),
     )
+
+
+def spacing_of(ring: np.ndarray) -> float:
+    """The usual distance between neighbouring points: a pixel of the canvas that the ring was traced on."""
+    return float(np.median(np.abs(np.diff(ring))))
+
+
+def directed(ring: np.ndarray, sign: int) -> np.ndarray:
+    """Clockwise on screen for 1, as an outline runs; the other way for -1, as a hole does."""
+    return ring if sign * swept(ring).sum() > 0 else ring[::-1]
+
+
+def unit_ring(rings: Sequence[np.ndarray], step: float) -> np.ndarray:
+    """A leaf's pieces as one smooth ring, in units of ``step`` and with points that far apart."""
+    return without_staircase(evenly(bridged([directed(ring, 1) / step for ring in rings]), 1))

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from gpucontour.specimens.shapes import TINY, hull_area, reach_of, swept
+from gpucontour.specimens.shapes import TINY, swept
 from gpucontour.traits.axis import Axis
-from gpucontour.traits.curves import closed, length_of
+from gpucontour.traits.curves import closed, dot_products, length_of
 
 HULL_DIRECTIONS = np.exp(2j * np.pi * np.arange(64) / 64)
 # An angle's rays touch the margin at least this share of the axis away, or every rounded tip would have 180 degrees.
 SHORTEST_RAY = 0.1
 
 
-def angle_at(vertex: float, axis: Axis) -> float:
-    """In degrees, between the two rays that hold the blade, from the base (0) or the apex (1)."""
+def angle_at(vertex: float, axis: Axis, width: float = 0) -> float:
+    """In degrees, between the two rays that hold the blade, from either side of the base (0) or the apex (1)."""
     rays = (axis.straightened - vertex * axis.length) * (1 - 2 * vertex)
+    rays = rays.real + 1j * np.copysign(np.maximum(np.abs(rays.imag) - width / 2, 0), rays.imag)
     return float(np.ptp(np.angle(rays[np.abs(rays) > SHORTEST_RAY * axis.length], deg=True)))
 
 
@@ -21,7 +22,8 @@ def solidity(margin: np.ndarray, axis: Axis) -> float:
     # A hull from few directions is close only if the shape is about as wide as long, and stretching keeps the share.
     upright = (margin - margin[0]) * np.conj(axis.points[-1] - margin[0])
     even = upright.real / (np.ptp(upright.real) + TINY) + 1j * upright.imag / (np.ptp(upright.imag) + TINY)
-    return float(swept(even).sum() / hull_area(reach_of(even, HULL_DIRECTIONS)))
+    reach = dot_products((HULL_DIRECTIONS.real, HULL_DIRECTIONS.imag), (even.real, even.imag))
+    return min(float(swept(even).sum() / swept(even[reach.argmax(axis=1)]).sum()), 1)
 
 
 def circularity(margin: np.ndarray, area: float) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpucontour.specimens.shapes import TINY, swept
 from gpucontour.traits.curves import NO_POINTS, centroid_of, dot_products, squared_distances, starting_at
+from gpucontour.traits.lobes import deep_sinuses
 
 # Beside the widest body: thinner discs are left out, and thinner bodies are no leaflets.
 THINNEST, SMALLEST = 0.08, 0.3
@@ -17,8 +18,10 @@ EASY = 0.9
 # An arc with less than this share of the usual area is a piece of the rachis, or a leaflet's lobe.
 SLIGHT = 0.08
 FEWEST_STATIONS, MOST_STATIONS = 128, 512
-# Holes in a finely divided leaf: at least so many, and so many for each sinus.
-LACE, LACE_PER_SINUS = 20, 1.5
+# Holes in a finely divided leaf: at least so many, so many for each sinus, and this share of its area.
+LACE, LACE_PER_SINUS, LACE_SHARE = 20, 1.5, 0.02
+# A needle is this many times as long as wide, and in a bundle it parts from the next at a smaller angle in degrees.
+NEEDLE, FORK = 14, 60
 
 
 def inscribed_discs(rings: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -91,6 +94,17 @@ def leaflet_middles(margin: np.ndarray, sinuses: np.ndarray) -> np.ndarray:
     return np.array([centroid_of(arc) for arc, area in zip(arcs, areas, strict=True) if area > SLIGHT * usual], complex)
 
 
-def is_lace(holes: int, sinuses: int) -> bool:
+def is_lace(holes: int, hole_share: float, sinuses: int) -> bool:
     """Whether a divided leaf is so full of gaps that its outline does not show its parts, as a twice pinnate one is."""
-    return sinuses > 3 and holes > max(LACE, LACE_PER_SINUS * sinuses)
+    return sinuses > 3 and hole_share > LACE_SHARE and holes > max(LACE, LACE_PER_SINUS * sinuses)
+
+
+def is_fascicle(ring: np.ndarray) -> bool:
+    """Whether a ring with steps of 1 is that of a bundle of needles, which has neither one blade nor a stalk."""
+    area = swept(ring).sum()
+    slenderness = len(ring) ** 2 / (4 * area)  # of a strip with this perimeter and area
+    if slenderness < 2 * NEEDLE:
+        return False
+    from_tip = starting_at(ring, int(np.abs(ring - ring.mean()).argmax()))
+    sinuses = deep_sinuses(from_tip, area**0.5)
+    return bool((sinuses.opening < FORK).any() and slenderness > NEEDLE * (len(sinuses) + 1))

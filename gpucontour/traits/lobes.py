@@ -5,12 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from gpucontour.specimens.shapes import TINY
+from gpucontour.traits.curves import left_of
 from gpucontour.traits.sinuses import Sinuses, concave_points, deepest_points, measure_sinuses
 
 # Lengths are shares of the blade's size, the square root of its area.
 HALF_WINDOW = 0.08
 LEAST_HOLLOW = 0.08  # as a share of that
-LEAST_DEPTH = 0.055
+LEAST_DEPTH, SHORTEST_ARC = 0.055, 0.2
 # In degrees. A wider sinus must be deeper, and the widest is no more than the shoulder of a drawn-out tip.
 NARROW, WIDEST = 80, 150
 # The Manual of Leaf Architecture asks for a quarter of the way to the midvein. Pressed lobes overlap, and hide some.
@@ -42,12 +43,20 @@ def deep_sinuses(margin: np.ndarray, size: float, straightened: np.ndarray | Non
         bottom, settled = np.unique(deepest_points(margin, sinuses)[~weak]), not weak.any()
 
 
-def is_lobed(sinuses: Sinuses, apex: int) -> bool:
-    """Sinuses on one side alone are bites, tears or the inside of a curve."""
-    return bool((sinuses.bottom <= apex).any() and (sinuses.bottom >= apex).any())
+def without_basal_corners(margin: np.ndarray, size: float, sinuses: Sinuses) -> Sinuses:
+    """Less those in the angle between the stalk and a cordate base, which have no lobe on the base's side."""
+    kept = np.minimum(sinuses.bottom, len(margin) - sinuses.bottom) > SHORTEST_ARC * size
+    return sinuses[kept]
+
+
+def is_lobed(sinuses: Sinuses, apex: int, size: float) -> bool:
+    """Sinuses on one side alone are bites, tears or the inside of a curve. One at the apex parts two lobes."""
+    near = HALF_WINDOW * size
+    return bool((sinuses.bottom < apex + near).any() and (sinuses.bottom > apex - near).any())
 
 
 def lobe_tips(margin: np.ndarray, sinuses: Sinuses) -> np.ndarray:
-    """The index of each arc's point that is farthest from the middle of its chord."""
+    """The index of each arc's point that stands out farthest from its chord."""
     arcs = pairwise([0, *sinuses.bottom.tolist(), len(margin) - 1])
-    return np.array([a + np.abs(margin[a : b + 1] - (margin[a] + margin[b]) / 2).argmax() for a, b in arcs], np.intp)
+    heights = ((first, left_of(margin[last] - margin[first], margin[first : last + 1])) for first, last in arcs)
+    return np.array([first + height.argmax() for first, height in heights], np.intp)

@@ -6,21 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucontour.specimens.shapes import swept
-from gpucontour.traits.axis import Axis, apex_of, axis_of, notched_apex
+from gpucontour.traits.axis import Axis, apex_of, axis_of, between_twins, middle_of_end
 from gpucontour.traits.blade import Blade, find_blade
-from gpucontour.traits.curves import NO_POINTS, bridged, centroid_of, evenly, length_of, span_of, without_staircase
+from gpucontour.traits.curves import NO_POINTS, centroid_of, directed, length_of, spacing_of, span_of, unit_ring
 from gpucontour.traits.form import angle_at, asymmetry, circularity, solidity
-from gpucontour.traits.leaflets import is_compound, is_lace, leaflet_middles
-from gpucontour.traits.lobes import deep_sinuses, incision, is_lobed, lobe_tips
+from gpucontour.traits.leaflets import is_compound, is_fascicle, is_lace, leaflet_middles
+from gpucontour.traits.lobes import deep_sinuses, incision, is_lobed, lobe_tips, without_basal_corners
 from gpucontour.traits.parameters import TRAITS
 from gpucontour.traits.teeth import Teeth, find_teeth
 
 # In steps of the outline, which are the pixels that it was traced on. A smaller leaf has a tissue area alone.
 LEAST_SPAN, LEAST_AREA = 24, 40
 # On a blade with a shorter span, fine teeth are lost: only those that are this high are known to be all there are.
-SPAN_FOR_TEETH, PLAIN_HEIGHT = 130, 1.5
-# The frame cuts a blade, and does not merely touch it, if it runs along it for this share of the blade's size.
-CUT = 0.2
+SPAN_FOR_TEETH, PLAIN_HEIGHT = 160, 1.5
+# The frame cuts a blade, and does not merely touch it, if it runs along it for this share of the blade's size, and
+# that is this share of the stretch within 3 steps of it.
+CUT, ABRUPT = 0.15, 0.7
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,14 @@ def leaf_traits(rings: Sequence[np.ndarray], holes: Sequence[np.ndarray] = (), *
     unmeasured = Traits(values, *[NO_POINTS] * 6)
     if not len(rings) or len(rings[0]) < LEAST_SPAN:
         return unmeasured
-    step = float(np.median(np.abs(np.diff(rings[0]))))
+    step = spacing_of(rings[0])
     if not (area > LEAST_AREA * step**2 > 0 and span_of(rings[0]) > LEAST_SPAN * step):
         return unmeasured
 
-    whole = bridged([_directed(ring, 1) / step for ring in rings])
-    blade = find_blade(without_staircase(evenly(whole, 1)), [_directed(hole, -1) / step for hole in holes])
+    ring = unit_ring(rings, step)
+    if is_fascicle(ring):
+        return unmeasured
+    blade = find_blade(ring, [directed(hole, -1) / step for hole in holes])
     if swept(blade.margin).sum() < LEAST_AREA or (cut_by_frame and _is_cut(blade.margin)):
         return unmeasured
     measured, places = _measure(blade)
@@ -88,15 +91,16 @@ def _measure(blade: Blade) -> tuple[dict[str, float], dict[str, np.ndarray]]:
     margin = blade.margin
     area, centre = swept(margin).sum(), centroid_of(margin)
     size, tip = area**0.5, apex_of(margin, margin[0], area, centre)
-    sinuses = deep_sinuses(margin, size, axis_of(margin, tip, area, may_bend=False).straightened)
-    lace = is_lace(len(blade.holes), len(sinuses))
-    compound = lace or (len(sinuses) > 0 and is_compound(margin, blade.holes))
+    sinuses = deep_sinuses(margin, size, axis_of(margin, tip, may_bend=False).straightened)
+    lace = is_lace(len(blade.holes), _area_of(blade.holes) / area, len(sinuses))
+    compound = lace or (len(sinuses) > 0 and is_compound(margin, blade.holes if len(sinuses) > 1 else ()))
     if compound:
         apex = apex_of(margin, margin[0], area, centre, broad=True)
     else:
-        apex = notched_apex(margin, tip, area, centre, sinuses)
-    lobed = not compound and is_lobed(sinuses, apex)
-    axis = axis_of(margin, apex, area, may_bend=not (lobed or compound))
+        apex = between_twins(margin, margin[0], middle_of_end(margin, tip, area), centre)
+    sinuses = sinuses if compound else without_basal_corners(margin, size, sinuses)
+    lobed = not compound and is_lobed(sinuses, apex, size)
+    axis = axis_of(margin, apex, may_bend=not (lobed or compound))
 
     places = {"axis": NO_POINTS, "stalk": blade.stalk, "teeth": NO_POINTS, "lobes": NO_POINTS, "leaflets": NO_POINTS}
     values = {
@@ -107,7 +111,7 @@ def _measure(blade: Blade) -> tuple[dict[str, float], dict[str, np.ndarray]]:
     if len(blade.stalk):
         values["petiole_length_px"] = length_of(blade.stalk)
     if blade.oriented:
-        values |= _of_ends(axis)
+        values |= _of_ends(axis, blade.stalk_width)
     # Without a base, any lobe could be the apex.
     if blade.oriented or not (lobed or compound):
         places["axis"], width = axis.points, np.ptp(axis.straightened.imag)
@@ -121,16 +125,18 @@ def _measure(blade: Blade) -> tuple[dict[str, float], dict[str, np.ndarray]]:
         places["lobes"] = margin[lobe_tips(margin, sinuses)]
     if compound:
         places["leaflets"] = leaflet_middles(margin, sinuses.bottom)
+        if len(places["leaflets"]) < 2:
+            return values, places | {"leaflets": NO_POINTS}
     teeth = find_teeth(margin, size, apex, sinuses.bottom)
     if of_teeth := _of_teeth(margin, teeth):
         places["teeth"] = margin[teeth.tips]
     return values | of_teeth | {"lobes": len(places["lobes"]), "leaflets": len(places["leaflets"])}, places
 
 
-def _of_ends(axis: Axis) -> dict[str, float]:
+def _of_ends(axis: Axis, stalk_width: float) -> dict[str, float]:
     base, apex = axis.points[[0, -1]]
     places = {"base_x": base.real, "base_y": base.imag, "apex_x": apex.real, "apex_y": apex.imag}
-    return places | {"base_angle": angle_at(0, axis), "apex_angle": angle_at(1, axis)}
+    return places | {"base_angle": angle_at(0, axis, stalk_width), "apex_angle": angle_at(1, axis)}
 
 
 def _of_teeth(margin: np.ndarray, teeth: Teeth) -> dict[str, float]:
@@ -147,12 +153,9 @@ def _area_of(rings: Sequence[np.ndarray]) -> float:
     return float(sum(abs(swept(ring).sum()) for ring in rings))
 
 
-def _directed(ring: np.ndarray, sign: int) -> np.ndarray:
-    return ring if sign * swept(ring).sum() > 0 else ring[::-1]
-
-
 def _is_cut(margin: np.ndarray) -> bool:
-    """Whether the margin follows a side of its bounding box, to within a third of a step."""
+    """Whether the margin follows a side of its bounding box and leaves it at an angle, unlike a tangent."""
     sides = np.array([margin.real, -margin.real, margin.imag, -margin.imag])
-    on_side = sides > sides.max(axis=1, keepdims=True) - 1 / 3
-    return bool(on_side.sum(axis=1).max() > CUT * swept(margin).sum() ** 0.5)
+    away = sides.max(axis=1, keepdims=True) - sides
+    on_side, near_side = (away < 0.5).sum(axis=1), (away < 3).sum(axis=1)
+    return bool(((on_side > CUT * swept(margin).sum() ** 0.5) & (on_side > ABRUPT * near_side)).any())

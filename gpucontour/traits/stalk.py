@@ -1,94 +1,84 @@
-"""The stalk: of a leaf's narrow ends, the one that is blunt, runs on with parallel sides and flares into the blade."""
-
-from dataclasses import dataclass
+"""Which narrow end is the base: it is blunt, runs on with parallel sides, and the teeth point away from it."""
 
 import numpy as np
 
-from gpucontour.specimens.records import Rows
-from gpucontour.specimens.shapes import swept
-from gpucontour.traits.curves import amplitude, centroid_of, peaks_of_runs, starting_at
+from gpucontour.specimens.shapes import TINY
+from gpucontour.traits.curves import centroid_of, left_of, starting_at, thinned
+from gpucontour.traits.ends import Ends
 
-# Lengths are shares of the leaf's span. The outline is followed this far to either side of a tip.
-WALKS = np.concatenate([np.arange(1, 40) * 0.004, 0.16 + np.arange(75) * 0.012])
-# One side of a bent stalk is longer, and its tip may be a corner of the cut, so the sides are paired at several shifts.
-SHIFTS = np.linspace(-1, 1, 9)
-TIP_WINDOW = 0.02
-MOST_ENDS = 32
-# No stalk is wider than this, but for a swelling at its free end that is this long.
-WIDEST, SWELLING = 0.12, 0.06
-# A stalk joins the blade where it has become this many times as wide as its waist.
-FLARE = 1.6
-# As a share of four times the area over the perimeter, of which a strip's width is half.
-STRIP = 0.38
-# Keeps the logarithm of a length finite, and small lengths alike.
-SOFTENING = 0.003
-# A logistic regression, fitted to the narrow ends of ImageCLEF 2011's training scans at two resolutions.
-PRIOR = 9.78
-LOG_WEIGHTS = {
-    "length_to_waist": 3.74,
-    "width_at_tip": 7.84,
-    "width_halfway": -6.42,
-    "width_near_tip": -2.58,
-    "width_past_joint": 5.05,
+# Half-windows as shares of the span: the margin's direction at the first is held against that at the second.
+TEETH, LOBES = (0.004, 0.025), (0.012, 0.07)
+# A logistic regression on `signs_of_base`, as `python -m bench.leaves.stalk_weights` fits it.
+WEIGHTS = {
+    "prior": 7.35,
+    "rivals": -1.42,
+    "width_at_tip": 5.26,
+    "width_near_tip": -3.87,
+    "width_halfway": -4.34,
+    "width_at_joint": 2.26,
+    "length": 1.22,
+    "width_past_joint": 1.86,
+    "thickness": 0.89,
+    "plainly_a_stalk": 0.25,
+    "taper": -1.97,
+    "off_middle": -21.81,
+    "teeth_point_away": 13.99,
+    "lobes_point_away": 5.48,
 }
-REACH_WEIGHT, RIVAL_WEIGHT = 17.6, -1.29
+# A stalk is thinner than this share of the leaf's thickness, and the blade soon this many times as wide as its joint.
+STRIP, WIDENING = 0.38, 1.25
 
 
-@dataclass(frozen=True)
-class Ends(Rows):
-    """A row for each narrow end of a ring. Places are indices that may lie beyond the ring, and wrap."""
-
-    tip: np.ndarray
-    first: np.ndarray  # where it joins the rest, on the side that leads to the tip
-    last: np.ndarray
-    slenderness: np.ndarray  # its length over its width
-    is_strip: np.ndarray  # whether it is about as wide as the rest of the leaf
-    odds: np.ndarray  # the log odds that it is the stalk
-
-
-def narrow_ends(ring: np.ndarray, span: float) -> Ends:
-    """Of a ring with steps of 1, whose farthest points are ``span`` apart."""
-    tips = _tips(ring, span)
-    walks = WALKS[WALKS * span < 0.45 * len(ring)] * span
-    steps, each, order = np.ceil(walks).astype(np.intp), np.arange(len(tips)), np.arange(len(walks))
-    leeway = np.minimum(0.4 * walks, 0.008 * span + 0.04 * walks)
-    middles = tips[:, None, None] + np.rint(leeway[:, None] * SHIFTS).astype(np.intp)
-    chords = np.abs(ring.take(middles + steps[:, None], mode="wrap") - ring.take(middles - steps[:, None], mode="wrap"))
-    walked, widths = steps / span, chords.min(axis=2) / span
-    lengths = np.maximum(walked - widths / 2, 0)
-
-    thickness = 4 * swept(ring).sum() / len(ring) / span
-    in_blade = (widths > min(WIDEST, 0.75 * thickness)) & (walked > SWELLING)
-    in_blade[:, -1] = True
-    before_blade = order < in_blade.argmax(axis=1)[:, None]
-    waist = (before_blade * lengths / (widths + 0.01) ** 1.5).argmax(axis=1)
-    # The bridge over a gap in a pale stalk has no width.
-    width = np.maximum(widths[each, waist], 2 * SOFTENING)
-    joint = (order * (before_blade & (widths < FLARE * width[:, None] + 1 / span))).max(axis=1)
-    middle = middles[each, joint, chords[each, joint].argmin(axis=1)]
-    first, last = middle - steps[joint], middle + steps[joint]
-
-    def width_at(walk: np.ndarray | float) -> np.ndarray:
-        return widths[each, np.searchsorted(walked[:-1], walk)]
-
-    signs = {
-        "length_to_waist": lengths[each, waist],
-        "width_at_tip": width_at(0.012),
-        "width_halfway": width_at(walked[joint] / 2),
-        "width_near_tip": width_at(0.08),
-        "width_past_joint": width_at(walked[joint] + 0.05),
+def signs_of_base(ring: np.ndarray, ends: Ends) -> dict[str, np.ndarray]:
+    """What speaks for or against each end. Lengths are logarithms; turns, mirrors and size change nothing."""
+    centre, each = centroid_of(ring), np.ones(len(ends.tip))
+    joint = (ring.take(ends.first, mode="wrap") + ring.take(ends.last, mode="wrap")) / 2 - centre
+    aside = left_of(joint[:, None], thinned(ring, 128) - centre) / ends.span
+    parting = (ends.width_at(0.7 * ends.walk) - ends.width_at(0.35 * ends.walk)) / (0.35 * ends.walk)
+    lengths = {
+        "width_at_tip": ends.width_at(0.012),
+        "width_near_tip": ends.width_at(0.04),
+        "width_halfway": ends.width_at(ends.walk / 2),
+        "width_at_joint": ends.width_at(ends.walk),
+        "length": np.maximum(ends.walk - ends.width_at(ends.walk / 2) / 2, 0),
+        "width_past_joint": ends.width_at(ends.walk + 0.05),
+        "thickness": ends.thickness * each,
     }
-    centre, foot = centroid_of(ring), (ring.take(first, mode="wrap") + ring.take(last, mode="wrap")) / 2
-    reach = (np.abs(ring[tips] - centre) + np.abs(foot - centre)) / span
-    odds = PRIOR + REACH_WEIGHT * reach + RIVAL_WEIGHT * np.log(len(tips))
-    odds += sum(weight * np.log(signs[name] + SOFTENING) for name, weight in LOG_WEIGHTS.items())
-    return Ends(tips, first, last, lengths[each, joint] / width, widths[each, joint // 2] > STRIP * thickness, odds)
+    return {
+        "prior": each,
+        "rivals": np.log(len(each)) * each,
+        **{name: np.log(length + 0.003) for name, length in lengths.items()},
+        "plainly_a_stalk": np.minimum(ends.slenderness, 5) * np.clip(1 - parting / 0.15, 0, 1) * ~is_strip(ends),
+        "taper": np.log(np.maximum(parting, 0) + 0.1),
+        "off_middle": np.abs(aside.max(axis=1) + aside.min(axis=1)),
+        "teeth_point_away": _lean(ring, ends, *TEETH),
+        "lobes_point_away": _lean(ring, ends, *LOBES),
+    }
 
 
-def _tips(ring: np.ndarray, span: float) -> np.ndarray:
-    """The sharpest points of the convex arcs. The larger window keeps a blunt stalk ahead of sharp teeth."""
-    window = max(round(TIP_WINDOW * span), 2)
-    bulge = (amplitude(ring, window) + amplitude(ring, 3 * window) / 3) / (2 * window)
-    seam = int(bulge.argmin())
-    tips = (peaks_of_runs(starting_at(bulge, seam), min(0.25, 0.6 * bulge.max())) + seam) % len(ring)
-    return tips[np.argsort(-bulge[tips])[:MOST_ENDS]]
+def odds_of_base(ring: np.ndarray, ends: Ends) -> np.ndarray:
+    """The log odds for each end."""
+    signs = signs_of_base(ring, ends)
+    return np.array([*WEIGHTS.values()]) @ np.array([signs[name] for name in WEIGHTS])
+
+
+def is_strip(ends: Ends) -> np.ndarray:
+    """Whether each end is a narrow blade's own: as wide as the rest, or hardly narrower than what it joins."""
+    as_wide = ends.width_at(ends.walk / 2) > STRIP * ends.thickness
+    return as_wide | (ends.width_at(ends.walk + 0.05) < WIDENING * ends.width_at(ends.walk))
+
+
+def _lean(ring: np.ndarray, ends: Ends, fine: float, coarse: float) -> np.ndarray:
+    """From -1 to 1. A serrate margin climbs slowly and drops steeply on the way to the apex, and the reverse after."""
+    near = max(round(fine * ends.span), 1)
+    far, count = max(round(coarse * ends.span), 4 * near), len(ring)
+    fine_heading, heading = (starting_at(ring, reach) - starting_at(ring, -reach) for reach in (near, far))
+    turn = fine_heading * heading.conj()
+    slope = turn.imag / (np.abs(turn) + TINY)
+    steep = slope * np.abs(slope)
+    total = np.concatenate([[0], steep, steep]).cumsum()
+    stalk, opposite = np.minimum((ends.last - ends.first) // 2 + far, count // 4), ends.tip + count // 2
+    outward = total[opposite - far] - total[ends.tip + stalk]
+    homeward = total[ends.tip + count - stalk] - total[opposite + far]
+    # The floor keeps the noise on an entire margin from having a say.
+    return (outward - homeward) / (slope @ slope + 0.003 * count)
