@@ -103,7 +103,7 @@ class VectorJob:
     def __call__(self, backend: Backend, pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
         survey = find_specimens(backend, pictures)
         specimens = self.framed(survey, specimens_of(survey, each_leaf=self.settings.crop))
-        leaves = np.array([len(finding.leaves) if finding else 0 for finding in survey.findings])
+        leaves = np.array([finding.leaf_count if finding else 0 for finding in survey.findings])
         arrays = self.rows(survey, specimens) | {"leaves": leaves}
         return arrays | {"fingerprints": fingerprints_of(pictures)} if self.fingerprints else arrays
 

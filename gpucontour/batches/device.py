@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gpucontour.backends.spare_threads import lent
 from gpucontour.batches.ahead import look_ahead
 from gpucontour.batches.cores import pixels_in_flight
 from gpucontour.batches.records import Batch
@@ -50,7 +51,7 @@ def run_on_device(
         )
         for threads in (driving, decoding):
             stack.callback(threads.shutdown, cancel_futures=True)
-        decoders, driver = _Decoders(work, decoding, cores, decoder == "device"), _Driver(work, backend)
+        decoders, driver = _Decoders(work, decoding, cores, decoder == "device"), _Driver(work, backend, decoding)
         reads = decoders.read(decoders.tasks(sources, spans))
         buffers = (PinnedBuffer(), PinnedBuffer())
         begun = (
@@ -156,8 +157,8 @@ def _packed(reads: list[_Read], room: np.ndarray | None) -> list[_Read]:
 class _Driver:
     """Sends the device the largest batches that fit."""
 
-    def __init__(self, work: Work, backend: Any) -> None:
-        self._work, self._backend = work, backend
+    def __init__(self, work: Work, backend: Any, spare: Executor) -> None:
+        self._work, self._backend, self._spare = work, backend, spare
         self._size = max(work.job.settings.plant_size, work.job.settings.scene_size)
         # A power of two, so that small changes in free memory do not move the batches' bounds between runs.
         self._first_budget = self._budget = 1 << (int(backend.free_bytes() * 0.8) | 1).bit_length() - 1
@@ -181,7 +182,8 @@ class _Driver:
         """In the driving thread. The batch is cut again if memory has run out since it was cut."""
         whole = [read for part in parts for read in part.result()]
         pieces = [whole] if self._budget == self._first_budget else self.cut(whole)
-        batches = [batch for reads in pieces for batch in self._run(reads)]
+        with lent(self._spare):
+            batches = [batch for reads in pieces for batch in self._run(reads)]
         return [replace(batch, arrays=buffer.apart(batch.arrays)) for batch in batches]
 
     def _run(self, reads: list[_Read]) -> list[Batch]:

@@ -1,11 +1,13 @@
 """Specimens brought to one size: cropped round the plant and scaled by its radius, or whole and scaled by area."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gpucontour.backends.protocol import Array, Backend, Pyramid
+from gpucontour.backends.spare_threads import in_parts
 from gpucontour.data.pictures import Picture
 from gpucontour.settings import Settings
 from gpucontour.specimens.finder import Survey
@@ -76,7 +78,7 @@ def specimens_of(survey: Survey, *, each_leaf: bool) -> list[Specimen]:
     specimens = []
     for at, finding in enumerate(survey.findings):
         things = (
-            np.zeros(0) if finding is None else (finding.leaves if len(finding.leaves) else _likeliest_plant(finding))
+            np.zeros(0) if finding is None else (finding.leaves if finding.leaf_count else _likeliest_plant(finding))
         )
         specimens += [Specimen(at, int(thing)) for thing in things[: None if each_leaf else 1]] or [Specimen(at, SCENE)]
     return specimens
@@ -107,15 +109,16 @@ def _make_canvas(
     extent = np.array([picture.extent for picture in pictures])
     poses = _poses(survey, specimens, findings, extent)
     leaves = {at: (found, specimens[at].thing) for at, found in enumerate(findings) if found and settings.crop}
-    on_sheet, whole = np.isin(np.arange(count), [*leaves]), np.sqrt(extent.real * extent.imag)
+    on_sheet, whole = np.array([at in leaves for at in range(count)]), np.sqrt(extent.real * extent.imag)
 
     radius = np.where(on_sheet, poses.radius, np.maximum(poses.radius, LEAST_RADIUS * whole))
     around = SCENE_REACH * radius * (1 + 1j) if settings.crop else extent
     low, high, hull = poses.centre - around, poses.centre + around, np.zeros((count, len(DIRECTIONS), 3))
     gains = np.ones((count, 3, CELLS, CELLS), np.float32)
-    for at, (finding, thing) in leaves.items():
-        low[at], high[at], hull[at] = _room(finding, thing, poses.axis[at])
-        gains[at] = finding.ground.gains[0] if specimens[at].evened else 1
+    if leaves:
+        low[on_sheet], high[on_sheet], hull[on_sheet] = _rooms([*leaves.values()], poses.axis[on_sheet])
+    for at, (finding, _) in leaves.items():
+        gains[at] = finding.look.grounds.gains[finding.row] if specimens[at].evened else 1
     corner = _clipped(low, extent)
     box = _clipped(high, extent) - corner
     # The radius, unlike the box, stays the same when a leaf is turned.
@@ -125,8 +128,9 @@ def _make_canvas(
 
     cleared: list[np.ndarray | None] = [None] * count
     sharp = list(pictures)
+    boxes = list(zip(corner.tolist(), step.tolist(), map(tuple, shapes.tolist()), strict=True))
     for at, (finding, thing) in leaves.items():
-        cleared[at] = foreign_pixels(finding, thing, corner[at], step[at], tuple(shapes[at].tolist()))
+        cleared[at] = foreign_pixels(finding, thing, *boxes[at])
         if step[at] * MOST_ENLARGED < 1:
             best = larger.get(specimens[at].picture, pictures[at])
             sharp[at] = larger[specimens[at].picture] = best.with_long_side(
@@ -176,22 +180,33 @@ def _make_canvas(
 def _poses(
     survey: Survey, specimens: Sequence[Specimen], findings: Sequence[Finding | None], extent: np.ndarray
 ) -> Poses:
-    leaves = [(finding, own.thing) for own, finding in zip(specimens, findings, strict=True) if finding]
-    is_scene = np.array([finding is None for finding in findings])
-    parts = [leaf_poses(leaves)] if leaves else []
-    if is_scene.any():
-        scenes = [own.picture for own in specimens if own.thing == SCENE]
-        parts.append(scene_poses([survey.thumbnails[:, at] for at in scenes], extent[is_scene]))
-    return Poses.joined(parts)[np.argsort(np.argsort(is_scene, kind="stable"))]
+    by_look, scenes = defaultdict[int, list[tuple[int, Finding]]](list), []
+    for at, finding in enumerate(findings):
+        if finding:
+            by_look[id(finding.look)].append((at, finding))
+        else:
+            scenes.append(at)
+
+    def of_scenes(part: slice) -> Poses:
+        return scene_poses([survey.thumbnails[:, specimens[at].picture] for at in scenes[part]], extent[scenes[part]])
+
+    parts = [
+        leaf_poses(own[0][1].look, np.array([finding.first + specimens[at].thing for at, finding in own]))
+        for own in by_look.values()
+    ]
+    order = [at for own in by_look.values() for at, _ in own] + scenes
+    return Poses.joined(parts + in_parts(of_scenes, len(scenes)))[np.argsort(order)]
 
 
-def _room(finding: Finding, thing: int, axis: complex) -> tuple[complex, complex, np.ndarray]:
-    """The corners of a box round a thing, and the sides of its hull, both with a margin."""
-    low, high = finding.box_of(thing)
-    margin = max(MARGIN * max((high - low).real, (high - low).imag), 2 * finding.pixel)
-    sides = axis * DIRECTIONS
-    reach = reach_of(np.concatenate([*finding.pieces.ring[finding.pieces_of(thing)]]), sides) + margin
-    return low - margin * (1 + 1j), high + margin * (1 + 1j), np.column_stack([sides.real, sides.imag, -reach])
+def _rooms(leaves: Sequence[tuple[Finding, int]], axes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The corners of a box round each thing, and the sides of its hull, both with a margin."""
+    low, high = np.array([finding.box_of(thing) for finding, thing in leaves]).T
+    pixel = np.array([finding.pixel for finding, _ in leaves])
+    margin = np.maximum(MARGIN * np.maximum((high - low).real, (high - low).imag), 2 * pixel)
+    sides = axes[:, None] * DIRECTIONS
+    rings = (np.concatenate(finding.rings_of(thing)) for finding, thing in leaves)
+    reach = np.array([reach_of(points, own) for points, own in zip(rings, sides, strict=True)]) + margin[:, None]
+    return low - margin * (1 + 1j), high + margin * (1 + 1j), np.stack([sides.real, sides.imag, -reach], axis=2)
 
 
 def _clipped(place: np.ndarray, extent: np.ndarray) -> np.ndarray:

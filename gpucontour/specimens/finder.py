@@ -1,7 +1,8 @@
 """Pictures to what lies in them: a first look at all, and finer ones only where a picture is not plain."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import compress
 from typing import Any
 
@@ -9,19 +10,20 @@ import numpy as np
 
 from gpucontour.backends.cpu.compiler import rehearse
 from gpucontour.backends.protocol import Backend
+from gpucontour.backends.spare_threads import in_parts
 from gpucontour.data.pictures import Picture
 from gpucontour.errors import UnreadablePictureError
 from gpucontour.specimens.appearance import appearance_of, is_heap
 from gpucontour.specimens.calm import calm_regions
-from gpucontour.specimens.findings import Finding, Pieces
+from gpucontour.specimens.findings import Finding, Look, Pieces
 from gpucontour.specimens.ground import Grounds, find_grounds
 from gpucontour.specimens.pieces import join_pieces
 from gpucontour.specimens.pyramid import build_pyramid
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.roles import Things, judge_roles
 from gpucontour.specimens.shapes import hull_corners, measure_rings
-from gpucontour.specimens.sheets import holder_colour, holds_the_leaves, is_scene, may_be_crowded, may_be_sheets
-from gpucontour.specimens.things import sample_things, trace_things, view_things
+from gpucontour.specimens.sheets import are_scenes, holder_colours, holds_the_leaves, may_be_crowded, may_be_sheets
+from gpucontour.specimens.things import Views, sample_things, trace_things, view_things
 from gpucontour.specimens.touching import Contact, split_rings
 
 # The sides of the thumbnail on which the ground is found, and of the one for a sheet too crowded for that.
@@ -65,13 +67,13 @@ def find_specimens(backend: Backend, pictures: Sequence[Picture]) -> Survey:
     colours = _thumbnails(backend, uploaded, np.arange(len(pictures)), pictures, THUMBNAIL)
     survey = Survey(backend, pictures, uploaded, colours, [None] * len(pictures))
     found = _first_look(survey)
-    found |= _crowded_look(survey, [at for at in range(len(pictures)) if at not in found or not len(found[at].leaves)])
+    found |= _crowded_look(survey, [at for at in range(len(pictures)) if at not in found or not found[at].leaf_count])
     for side in (SECOND, FINEST):
-        unclear = {at: own for at, own in found.items() if _needs_a_finer_look(own, side)}
-        finer = {at: own.picture.with_long_side(0.85 * _side_for(own.picture, side)) for at, own in unclear.items()}
-        found |= _look(survey, finer, [own.ground for own in unclear.values()], side)
+        if unclear := _where(found, partial(_need_a_finer_look, side=side)):
+            finer = {at: own.picture.with_long_side(0.85 * _side_for(own.picture, side)) for at, own in unclear.items()}
+            found |= _look(survey, finer, Grounds.joined([own.ground for own in unclear.values()]), side)
     for at, finding in found.items():
-        if len(finding.leaves) > MOST_LEAVES:
+        if finding.leaf_count > MOST_LEAVES:
             raise UnreadablePictureError(f"it holds more than {MOST_LEAVES:,} leaves; cut it into parts")
         survey.findings[at] = finding
     rehearse()
@@ -88,22 +90,36 @@ def _thumbnails(
     return backend.fetch(pyramid.planes[:3])[0].reshape(3, -1, side, side)
 
 
+def _looks(found: dict[int, Finding]) -> dict[int, Look]:
+    return {id(own.look): own.look for own in found.values()}
+
+
+def _where(found: dict[int, Finding], test: Callable[[Look], np.ndarray]) -> dict[int, Finding]:
+    """The findings that pass a test, which takes all pictures of a look at once."""
+    passed = {key: test(look).tolist() for key, look in _looks(found).items()}
+    return {at: own for at, own in found.items() if passed[id(own.look)][own.row]}
+
+
 def _first_look(survey: Survey) -> dict[int, Finding]:
     """By index, the pictures that show a sheet."""
-    pictures, grounds = survey.pictures, find_grounds(calm_regions(survey.thumbnails))
+    pictures = survey.pictures
+    grounds = Grounds.joined(
+        in_parts(lambda part: find_grounds(calm_regions(survey.thumbnails[:, part])), len(pictures))
+    )
     told = np.array([picture.on_sheet for picture in pictures])
-    rows = np.flatnonzero(may_be_sheets(grounds) | told).tolist()
-    found = _look(survey, {at: pictures[at] for at in rows}, [grounds[at : at + 1] for at in rows], FIRST)
+    rows = np.flatnonzero(may_be_sheets(grounds) | told)
+    found = _look(survey, {at: pictures[at] for at in rows.tolist()}, grounds[rows], FIRST)
 
     # What was taken for the ground may be the table under a sheet or a dish.
-    holders = {at: colour for at, own in found.items() if (colour := holder_colour(own)) is not None}
+    colours = {key: holder_colours(look) for key, look in _looks(found).items()}
+    holders = {at: colours[id(own.look)][own.row] for at, own in found.items() if own.row in colours[id(own.look)]}
     held: dict[int, Finding] = {}
     if holders:
         inner = find_grounds(calm_regions(survey.thumbnails[:, [*holders]]), np.array([*holders.values()]))
-        each = [inner[row : row + 1] for row in range(len(inner))]
-        within = _look(survey, {at: pictures[at] for at in holders}, each, FIRST)
+        within = _look(survey, {at: pictures[at] for at in holders}, inner, FIRST)
         held = {at: own for at, own in within.items() if holds_the_leaves(own, found[at])}
-    return {at: own for at, own in found.items() if told[at] or not is_scene(own)} | held
+    scenes = _where(found, are_scenes)
+    return {at: own for at, own in found.items() if pictures[at].on_sheet or at not in scenes} | held
 
 
 def _crowded_look(survey: Survey, rows: Sequence[int]) -> dict[int, Finding]:
@@ -121,58 +137,70 @@ def _crowded_look(survey: Survey, rows: Sequence[int]) -> dict[int, Finding]:
         colours = _thumbnails(survey.backend, *survey.upload([picture]), [picture], CROWDED_THUMBNAIL)
         ground = find_grounds(calm_regions(colours))
         if may_be_sheets(ground)[0] or picture.on_sheet:
-            own = _look(survey, {at: picture}, [ground], FINEST)[at]
-            found |= {at: own} if own.count(Role.LEAF) >= 10 and not is_scene(own) else {}
+            own = _look(survey, {at: picture}, ground, FINEST)[at]
+            found |= {at: own} if own.leaf_count >= 10 and not are_scenes(own.look)[0] else {}
     return found
 
 
 def _side_for(picture: Picture, wanted: int) -> int:
-    long_side = max(picture.full_shape)
+    return _side(max(picture.full_shape), wanted)
+
+
+@cache
+def _side(long_side: int, wanted: int) -> int:
     if wanted == SECOND and long_side <= LARGE:
         return SIDES[1]
     return min(next((side for side in SIDES if side >= 0.95 * long_side), wanted), wanted)
 
 
-def _needs_a_finer_look(finding: Finding, side: int) -> bool:
-    pieces, leaves, shape = finding.pieces, finding.leaves, finding.pieces.shape
-    if finding.side >= _side_for(finding.picture, side) or (side == FINEST and finding.side == FIRST):
-        return False
-    if not len(leaves):
-        return True
-    in_leaf, several, large = pieces.role == Role.LEAF, len(leaves) > 1, max(finding.picture.full_shape) > LARGE
-    small = shape.length[leaves].min() < SHORTEST_LEAF * finding.pixel * (1 + several / 2)
-    thin = shape.thickness[leaves].min() < THINNEST_LEAF * finding.pixel
+def _need_a_finer_look(look: Look, side: int) -> np.ndarray:
+    finer = np.array([look.side < _side_for(picture, side) for picture in look.pictures])
+    if (side == FINEST and look.side == FIRST) or not finer.any():
+        return np.zeros_like(finer)
+    pieces, shape, pixel = look.pieces, look.pieces.shape, look.pixel[look.picture]
+    several, large = look.leaf_counts > 1, np.array([max(picture.full_shape) > LARGE for picture in look.pictures])
+    in_leaf = pieces.role == Role.LEAF
+    small = shape.length < SHORTEST_LEAF * pixel * (1 + several[look.picture] / 2)
+    slight = in_leaf & (pieces.owner == np.arange(len(pieces))) & (small | (shape.thickness < THINNEST_LEAF * pixel))
     # Small green things may be leaves that this view is too coarse to show as such.
-    crumbs = (pieces.looks.green > 0.3) & (shape.area > 0.001 * shape.area[leaves[0]]) & ~in_leaf
-    if small or thin or ((large or side < FINEST) and (crumbs & (pieces.role != Role.FRAME)).any()):
-        return True
-    in_pieces = np.count_nonzero(in_leaf & (shape.area > 0.02 * shape.area[pieces.owner])) > len(leaves)
-    unclear = in_pieces or pieces.contact[in_leaf].any()
+    notable = shape.area > 0.001 * look.of_largest_leaf(shape.area)[look.picture]
+    crumbs = notable & (pieces.looks.green > 0.3) & ~in_leaf & (pieces.role != Role.FRAME)
+    too_coarse = (
+        (look.leaf_counts == 0) | (look.total(slight) > 0) | ((large | (side < FINEST)) & (look.total(crumbs) > 0))
+    )
+
+    in_pieces = look.total(in_leaf & (shape.area > 0.02 * shape.area[pieces.owner])) > look.leaf_counts
+    unclear = in_pieces | (look.total(pieces.contact * in_leaf) > 0)
     if side == FINEST:
-        return bool(unclear and (large or several))
+        return finer & (too_coarse | (unclear & (large | several)))
     # In the first look at a large picture, even leaves that lie well apart may run together.
-    return bool(unclear or several or (large and shape.solidity[leaves[0]] < 0.85))
+    return finer & (too_coarse | unclear | several | (large & (look.of_largest_leaf(shape.solidity) < 0.85)))
 
 
-def _look(survey: Survey, pictures: dict[int, Picture], grounds: Sequence[Grounds], side: int) -> dict[int, Finding]:
+def _look(survey: Survey, pictures: dict[int, Picture], grounds: Grounds, side: int) -> dict[int, Finding]:
     """Pictures whose views have one side are looked at together, as many as hold a few million pixels."""
     keys, found = [*pictures], dict[int, Finding]()
-    sides = np.array([_side_for(picture, side) for picture in pictures.values()])
-    for own in np.unique(sides).tolist():
-        rows = np.flatnonzero(sides == own).tolist()
+    sides = [_side_for(picture, side) for picture in pictures.values()]
+    for own in sorted(set(sides)):
+        rows = [row for row, other in enumerate(sides) if other == own]
         together = max(survey.backend.pixels_at_once // own**2, 1)
         for start in range(0, len(rows), together):
             part = rows[start : start + together]
-            ground = Grounds.joined([grounds[row] for row in part])
-            judged = _judge(survey, [pictures[keys[row]] for row in part], ground, own)
-            found |= zip((keys[row] for row in part), judged, strict=True)
+            ground = grounds if len(part) == len(keys) else grounds[part]
+            seen = _view_and_judge(survey, [pictures[keys[row]] for row in part], ground, own)
+            found |= zip((keys[row] for row in part), seen, strict=True)
     return found
 
 
-def _judge(survey: Survey, pictures: Sequence[Picture], grounds: Grounds, side: int) -> list[Finding]:
+def _view_and_judge(survey: Survey, pictures: Sequence[Picture], grounds: Grounds, side: int) -> list[Finding]:
+    extent = np.array([picture.extent for picture in pictures])
+    views = view_things(survey.backend, *survey.upload(pictures), extent, grounds, side)
+    looks = in_parts(lambda part: _judge(pictures[part], extent[part], grounds[part], views.part(part)), len(pictures))
+    return [finding for look in looks for finding in look.findings()]
+
+
+def _judge(pictures: Sequence[Picture], extent: np.ndarray, grounds: Grounds, views: Views) -> Look:
     """Things, then touching leaves, roles, and the pieces that belong together."""
-    backend, extent = survey.backend, np.array([picture.extent for picture in pictures])
-    views = view_things(backend, *survey.upload(pictures), extent, grounds, side)
     pixel = np.maximum(np.sqrt(views.pixel.real * views.pixel.imag), 1)
     picture, rings, region = trace_things(views)
     rings, shapes, source, contact = split_rings(rings, measure_rings(rings), pixel[picture])
@@ -188,11 +216,6 @@ def _judge(survey: Survey, pictures: Sequence[Picture], grounds: Grounds, side: 
     leaflets = shapes.area < 0.6 * np.bincount(owner, shapes.area)[owner]
     contact = np.where(covered, Contact.LIKELY, np.minimum(contact, np.where(leaflets, Contact.POSSIBLE, contact)))
 
-    starts = np.searchsorted(picture, np.arange(len(pictures) + 1))
-    held = np.fromiter(rings, object, len(rings))
-    pieces = Pieces(held, shapes, samples, looks, role[owner], owner - starts[picture], contact)
+    pieces = Pieces(np.fromiter(rings, object, len(rings)), shapes, samples, looks, role[owner], owner, contact)
     sheets = views.in_picture(np.arange(len(pictures))[:, None], hull_corners(views.sheet))
-    return [
-        Finding(own, grounds[row : row + 1], sheets[row], side, pixel[row], pieces[starts[row] : starts[row + 1]])
-        for row, own in enumerate(pictures)
-    ]
+    return Look(pictures, extent, grounds, sheets, views.region.shape[1], pixel, picture, pieces)

@@ -1,6 +1,8 @@
 """What was found in one picture, and why that may be no leaf."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
@@ -45,38 +47,130 @@ class Pieces(Rows):
 
 
 @dataclass(frozen=True)
-class Finding:
-    """What lies on one picture's ground. A thing is known by the row of its main piece."""
+class Look:
+    """What lies on the grounds of some pictures that were viewed together. Rows of pieces run through all of them."""
 
-    picture: Picture  # as it was judged, which may be larger than it was given
-    ground: Grounds  # one row
-    sheet: np.ndarray  # complex: the corners of the ground's hull
-    side: int  # of the view
-    pixel: float  # decoded pixels in one of the view
+    pictures: Sequence[Picture]  # as they were judged, which may be larger than they were given
+    extent: np.ndarray
+    grounds: Grounds
+    sheets: np.ndarray  # (pictures, corners) complex: each ground's hull
+    side: int  # of the views
+    pixel: np.ndarray  # (pictures,): decoded pixels in one of the view
+    picture: np.ndarray  # (pieces,) ascending
     pieces: Pieces
 
     @cached_property
+    def starts(self) -> list[int]:
+        """Each picture's first piece, and last the number of all."""
+        return np.searchsorted(self.picture, np.arange(len(self.pictures) + 1)).tolist()
+
+    @cached_property
     def things(self) -> np.ndarray:
-        """The largest first."""
+        """Their main pieces, by picture and the largest first."""
         owner = self.pieces.owner
         main = np.flatnonzero(owner == np.arange(len(owner)))
-        return main[np.argsort(-np.bincount(owner, self.pieces.shape.area)[main], kind="stable")]
+        return main[np.lexsort((-np.bincount(owner, self.pieces.shape.area)[main], self.picture[main]))]
 
     @cached_property
     def leaves(self) -> np.ndarray:
         return self.things[self.pieces.role[self.things] == Role.LEAF]
 
+    @cached_property
+    def leaf_starts(self) -> np.ndarray:
+        return np.searchsorted(self.picture[self.leaves], np.arange(len(self.pictures) + 1))
+
+    @cached_property
+    def leaf_counts(self) -> np.ndarray:
+        return np.diff(self.leaf_starts)
+
+    @cached_property
+    def members(self) -> dict[int, list[int]]:
+        """The pieces of each thing."""
+        members = defaultdict(list)
+        for piece, owner in enumerate(self.pieces.owner.tolist()):
+            members[owner].append(piece)
+        return members
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Each picture's sum of a value for each piece."""
+        return np.bincount(self.picture, values, len(self.pictures))
+
+    def of_largest_leaf(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each piece to one for each picture, which is 0 without a leaf."""
+        found, any_leaf = np.zeros(len(self.pictures), values.dtype), self.leaf_counts > 0
+        found[any_leaf] = values[self.leaves[self.leaf_starts[:-1][any_leaf]]]
+        return found
+
+    def findings(self) -> list["Finding"]:
+        return [Finding(self, row, own, self.starts[row]) for row, own in enumerate(self.pictures)]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One picture's part of a look. A thing is known by the row of its main piece among ``pieces``."""
+
+    look: Look
+    row: int
+    picture: Picture
+    first: int  # the look's row of its first piece
+
+    @property
+    def side(self) -> int:
+        return self.look.side
+
+    @property
+    def pixel(self) -> float:
+        return self.look.pixel[self.row]
+
+    @property
+    def sheet(self) -> np.ndarray:
+        return self.look.sheets[self.row]
+
+    @property
+    def span(self) -> slice:
+        """Of the look's pieces."""
+        return slice(self.first, self.look.starts[self.row + 1])
+
+    @cached_property
+    def ground(self) -> Grounds:
+        """One row."""
+        return self.look.grounds[self.row : self.row + 1]
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        own = self.look.pieces[self.span]
+        return replace(own, owner=own.owner - self.first)
+
+    @cached_property
+    def things(self) -> np.ndarray:
+        """The largest first."""
+        return self.look.things[self.look.picture[self.look.things] == self.row] - self.first
+
+    @property
+    def leaves(self) -> np.ndarray:
+        return self.look.leaves[self.look.leaf_starts[self.row] : self.look.leaf_starts[self.row + 1]] - self.first
+
+    @property
+    def leaf_count(self) -> int:
+        return self.look.leaf_counts[self.row]
+
     def count(self, role: Role) -> int:
         return int(np.count_nonzero(self.pieces.role[self.things] == role))
 
     def pieces_of(self, thing: int) -> np.ndarray:
-        return np.flatnonzero(self.pieces.owner == thing)
+        return np.array(self.look.members[self.first + thing]) - self.first
+
+    def rings_of(self, thing: int) -> list[np.ndarray]:
+        return [self.look.pieces.ring[piece] for piece in self.look.members[self.first + thing]]
 
     def box_of(self, thing: int) -> tuple[complex, complex]:
         """The top left and the bottom right corner."""
-        own = self.pieces.owner == thing
-        low, high = self.pieces.shape.low[own], self.pieces.shape.high[own]
-        return complex(low.real.min(), low.imag.min()), complex(high.real.max(), high.imag.max())
+        shape, (first, *others) = self.look.pieces.shape, self.look.members[self.first + thing]
+        low, high = shape.low.item(first), shape.high.item(first)
+        for piece in others:
+            low = complex(min(low.real, shape.low[piece].real), min(low.imag, shape.low[piece].imag))
+            high = complex(max(high.real, shape.high[piece].real), max(high.imag, shape.high[piece].imag))
+        return low, high
 
 
 @dataclass(frozen=True)

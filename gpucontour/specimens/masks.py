@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image, ImageDraw
 
-from gpucontour.specimens.findings import Finding
+from gpucontour.backends.cpu.compiler import compiled, rehearsal
+from gpucontour.specimens.findings import Finding, Pieces
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.shapes import contains
 
@@ -17,6 +18,27 @@ LEAST_CLEARED = 0.08
 SHARP = 0.35
 
 
+@compiled
+def _overlapping(lows: np.ndarray, highs: np.ndarray, low: complex, high: complex) -> np.ndarray:
+    """Which of the boxes overlap another."""
+    found, count = np.empty(len(lows), np.int64), 0
+    for at in range(len(lows)):
+        found[count], across = at, lows[at].real < high.real and highs[at].real > low.real
+        count += across and lows[at].imag < high.imag and highs[at].imag > low.imag
+    return found[:count]
+
+
+@rehearsal
+def _without_boxes() -> None:
+    _overlapping(np.zeros(0, complex), np.zeros(0, complex), 0j, 0j)
+
+
+def _disturbs(pieces: Pieces, piece: int, thing: int) -> bool:
+    """The tip of a stalk or a tooth may have been taken for a speck."""
+    role, length = pieces.role.item(piece), pieces.shape.length
+    return role == Role.LEAF or (role != Role.SPECK and length[piece] > LEAST_CLEARED * length[thing])
+
+
 def foreign_pixels(
     finding: Finding, thing: int, corner: complex, step: float, shape: tuple[int, int], *, only_near: bool = False
 ) -> np.ndarray | None:
@@ -24,16 +46,17 @@ def foreign_pixels(
 
     ``only_near`` also takes in all the ground that is not right beside the thing.
     """
-    pieces, leeway = finding.pieces, LEEWAY * finding.pixel
-    far = corner + step * complex(shape[1], shape[0])
-    low, high = pieces.shape.low - leeway * (1 + 1j), pieces.shape.high + leeway * (1 + 1j)
-    in_box = (low.real < far.real) & (low.imag < far.imag) & (high.real > corner.real) & (high.imag > corner.imag)
-    # The tip of a stalk or a tooth may have been taken for a speck.
-    notable = (pieces.role == Role.LEAF) | (pieces.shape.length > LEAST_CLEARED * pieces.shape.length[thing])
-    others = np.flatnonzero(in_box & (pieces.owner != thing) & (pieces.role != Role.SPECK) & notable)
-    corners = np.array([corner, far, complex(corner.real, far.imag), complex(far.real, corner.imag)])
-    inner = corners + 0.5 * finding.pixel * (1 + 1j) * np.array([1, -1, -1j, 1j])
-    framed = not only_near and not contains(finding.sheet, inner).all()
+    look, leeway, span = finding.look, LEEWAY * finding.pixel, finding.span
+    pieces, thing, far = look.pieces, finding.first + thing, corner + step * complex(shape[1], shape[0])
+    boxes = pieces.shape.low[span], pieces.shape.high[span]
+    others = [
+        at
+        for at in (finding.first + _overlapping(*boxes, corner - leeway * (1 + 1j), far + leeway * (1 + 1j))).tolist()
+        if pieces.owner[at] != thing and _disturbs(pieces, at, thing)
+    ]
+    near, far = corner + 0.5 * finding.pixel * (1 + 1j), far - 0.5 * finding.pixel * (1 + 1j)
+    corners = np.array([near, far, complex(near.real, far.imag), complex(far.real, near.imag)])
+    framed = not only_near and not all(contains(finding.sheet, corners).tolist())
     if not (len(others) or framed or only_near):
         return None
 
@@ -52,17 +75,16 @@ def foreign_pixels(
                 for tip in sparse[np.angle(steps[1:] * steps[:-1].conj()) > SHARP].tolist():
                     draw.circle((tip.real, tip.imag), margin / step, value)
 
-    own, centre = pieces.ring[pieces.owner == thing], pieces.shape.stations[thing, :1]
+    own, centre = finding.rings_of(thing - finding.first), pieces.shape.stations[thing, :1]
     # A border or a box that is drawn round the thing is only a line.
-    around = np.array(
-        [pieces.shape.area[at] > pieces.shape.area[thing] and contains(pieces.ring[at], centre)[0] for at in others],
-        bool,
-    )
-    beside = pieces.ring[others[~around]]
+    around = [
+        at for at in others if pieces.shape.area[at] > pieces.shape.area[thing] and contains(pieces.ring[at], centre)[0]
+    ]
+    beside = [pieces.ring[at] for at in others if at not in around]
     if framed:
         paint([finding.sheet], 0, 0)
     if not only_near:
-        paint(pieces.ring[others[around]], 1, 2 * leeway, fill=False)
+        paint(pieces.ring[around], 1, 2 * leeway, fill=False)
         paint(beside, 1, leeway)
     paint(own, 0, leeway)
     if len(beside):

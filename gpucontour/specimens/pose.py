@@ -1,16 +1,14 @@
 """Where each specimen lies, and by which colours it differs from its ground."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gpucontour.backends.cpu.compiler import compiled, compiled_in_any_order, rehearsal
 from gpucontour.specimens.departure import LEAST_COLOUR, contrast_and_colour, departure_axes
-from gpucontour.specimens.findings import Finding
+from gpucontour.specimens.findings import Look
 from gpucontour.specimens.records import Rows
 from gpucontour.specimens.shapes import main_axis, merged_moments
-from gpucontour.specimens.things import Samples
 
 # Variances that luma and chroma have at least, so that a flat colour does not decide the figure's axis alone.
 NOISE = np.diag([25.0, 5.0, 5.0]).astype(np.float32)
@@ -103,14 +101,15 @@ def _without_a_leaf() -> None:
     _ring_moments(np.zeros((0, 4, 1, 4), np.float32), np.zeros((0, 1), bool), np.zeros((0, 3, 3)))
 
 
-def leaf_poses(leaves: Sequence[tuple[Finding, int]]) -> Poses:
-    """From the rings of things, and the colours sampled along their main pieces."""
-    samples = Samples.joined([finding.pieces.samples[thing : thing + 1] for finding, thing in leaves])
-    ground = np.concatenate([finding.ground.colour for finding, _ in leaves])
+def leaf_poses(look: Look, things: np.ndarray) -> Poses:
+    """From the rings of a look's things, and the colours sampled along their main pieces."""
+    samples, ground = look.pieces.samples[things], look.grounds.colour[look.picture[things]]
     on_thing, found = samples.margin[..., 3] > 1, (samples.margin, samples.core, samples.beside, samples.afar)
     # Departures are 0 on the bare sheet, so they are a linear map of the colours less the ground's.
-    to_colours = np.linalg.inv(departure_axes(ground)[..., :3])
-    plant, bare, direction = colour_axis(_ring_moments(np.stack(found, axis=1), samples.on_edge, to_colours))
+    to_colours = np.ascontiguousarray(np.linalg.inv(departure_axes(ground)[..., :3]))
+    plant, bare, direction = colour_axis(
+        _ring_moments(np.ascontiguousarray(np.stack(found, axis=1)), samples.on_edge, to_colours)
+    )
 
     height = (samples.margin[..., :3] @ (direction[:, None] @ to_colours).swapaxes(1, 2))[..., 0]
     height -= (bare * direction).sum(axis=1, keepdims=True)
@@ -119,12 +118,9 @@ def leaf_poses(leaves: Sequence[tuple[Finding, int]]) -> Poses:
     pale_height = (height * pale).sum(axis=1) / np.maximum(pale.sum(axis=1), 1)
     direction /= np.where(pale.mean(axis=1) > PALE_SHARE, np.maximum(pale_height, 1 / MOST_RAISED), 1)[:, None]
 
-    centres, moments = [], []
-    for finding, thing in leaves:
-        shape, own = finding.pieces.shape, finding.pieces_of(thing)
-        centre, whole = shape.centre[thing], shape.moments[thing]
-        if len(own) > 1:
-            centre, whole = merged_moments(shape.area[own], shape.centre[own], shape.moments[own])
-        centres.append(centre)
-        moments.append(whole)
-    return Poses.of(plant + ground, bare + ground, direction, np.array(centres), np.array(moments))
+    shape = look.pieces.shape
+    centres, moments = shape.centre[things], shape.moments[things]
+    for at, thing in enumerate(things.tolist()):
+        if len(own := look.members[thing]) > 1:
+            centres[at], moments[at] = merged_moments(shape.area[own], shape.centre[own], shape.moments[own])
+    return Poses.of(plant + ground, bare + ground, direction, centres, moments)

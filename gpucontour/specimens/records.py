@@ -24,6 +24,8 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
         columns = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
         return cls(
             **{

@@ -62,9 +62,8 @@ def swept(ring: np.ndarray) -> np.ndarray:
 
 
 def reach_of(points: np.ndarray, directions: np.ndarray = DIRECTIONS) -> np.ndarray:
-    """How far (..., n) points reach in each of (..., k) directions: (..., k)."""
-    places = np.stack([points.real, points.imag], axis=-1)
-    return (places @ np.stack([directions.real, directions.imag], axis=-2)).max(axis=-2)
+    """How far the points reach in each of the directions."""
+    return _reach(np.array(points.real, float), np.array(points.imag, float), np.array(directions, complex))
 
 
 def hull_corners(reach: np.ndarray) -> np.ndarray:
@@ -106,7 +105,7 @@ def gaps_to(ring: np.ndarray, places: np.ndarray) -> np.ndarray:
 @rehearsal
 def _without_rings() -> None:
     point = np.zeros(1, complex)
-    contains(point, point), gaps_to(point, point), measure_rings([])
+    contains(point, point), gaps_to(point, point), reach_of(point), hull_area(np.ones(4)), measure_rings([])
 
 
 def near_pairs(group: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -146,7 +145,7 @@ def measure_rings(rings: Sequence[np.ndarray]) -> Shapes:
     ends = np.cumsum([len(ring) for ring in rings], dtype=np.int64)
     measures = np.empty(len(rings), _MEASURES)
     _measure_all(np.concatenate([np.zeros(0, complex), *rings]), ends, measures)
-    return Shapes(*[measures[name] for name in _MEASURES.names or ()])
+    return Shapes(*[measures[name].copy() for name in _MEASURES.names or ()])
 
 
 @compiled
@@ -165,7 +164,7 @@ def _measure_all(points: np.ndarray, ends: np.ndarray, measures: np.ndarray) -> 
         along, across = x * axis.real + y * axis.imag, y * axis.real - x * axis.imag
         own.length, own.width = -_least(-along) - _least(along), -_least(-across) - _least(across)
         # Stations may miss a tip, so the hull is taken from all points, in the ring's own proportions.
-        hull = hull_area(_reach(along * (1 / (own.length + TINY)), across * (1 / (own.width + TINY))))
+        hull = hull_area(_reach(along * (1 / (own.length + TINY)), across * (1 / (own.width + TINY)), DIRECTIONS))
         own.solidity = own.area / (hull * own.length * own.width + TINY)
 
         for station in range(STATIONS):
@@ -225,9 +224,9 @@ def _moments(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 @compiled_in_any_order
-def _reach(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    reach = np.empty(len(DIRECTIONS))
-    for side, toward in enumerate(DIRECTIONS):
+def _reach(x: np.ndarray, y: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    reach = np.empty(len(directions))
+    for side, toward in enumerate(directions):
         most = x[0] * toward.real + y[0] * toward.imag
         for at in range(len(x)):
             along = x[at] * toward.real + y[at] * toward.imag

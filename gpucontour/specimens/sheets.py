@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpucontour.specimens.findings import Finding
+from gpucontour.specimens.findings import Finding, Look
 from gpucontour.specimens.ground import Grounds, tint_of
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.shapes import swept
@@ -39,50 +39,55 @@ def may_be_sheets(grounds: Grounds) -> np.ndarray:
     )
 
 
-def is_scene(finding: Finding) -> bool:
+def are_scenes(look: Look) -> np.ndarray:
     """Plants grow into a scene from its sides, while most of a sheet's edge is bare."""
-    pieces, ground = finding.pieces, finding.ground
-    if not len(finding.leaves) and _share(finding, pieces.shape.area[pieces.looks.filled > 0.25].max(initial=0)) > 0.5:
-        return True  # a photograph with a border
-    if _is_busy(finding):
-        return True
-    if ground.rim[0] > 0.7:
-        return False
-    plants = (pieces.role == Role.LEAF) | ((pieces.looks.green > 0.45) & (pieces.shape.thickness > 4 * finding.pixel))
-    edge = np.abs(finding.sheet - np.roll(finding.sheet, 1)).sum()
-    crowding = (pieces.looks.contact * pieces.shape.perimeter)[plants].sum() / max(edge, 1)
-    sheet, neutral = _share(finding, swept(finding.sheet).sum()), abs(tint_of(ground.colour)[0]) < 0.05
-    if _is_clean(ground)[0] or (neutral and _is_paper(ground)[0] and ground.grain[0] < FINE and sheet > 0.9):
-        return bool(crowding > 0.6 or (sheet < 0.6 and crowding > 0.1))
-    return bool(crowding > 0.2 or (sheet < 0.6 and (crowding > 0.03 or not len(finding.leaves))))
+    pieces, grounds, leafless = look.pieces, look.grounds, look.leaf_counts == 0
+    solid_share = pieces.shape.area * (pieces.looks.filled > 0.25) / _areas(look)[look.picture]
+    bordered = leafless & (look.total(solid_share > 0.5) > 0)
+    scenes = bordered | _are_busy(look)
+    if not (doubtful := ~scenes & (grounds.rim <= 0.7)).any():
+        return scenes
+    green = (pieces.looks.green > 0.45) & (pieces.shape.thickness > 4 * look.pixel[look.picture])
+    plants = (pieces.role == Role.LEAF) | green
+    edge = np.abs(look.sheets - np.roll(look.sheets, 1, axis=1)).sum(axis=1)
+    crowding = look.total(pieces.looks.contact * pieces.shape.perimeter * plants) / np.maximum(edge, 1)
+    sheet, neutral = _sheet_areas(look) / _areas(look), np.abs(tint_of(grounds.colour)) < 0.05
+    made = _is_clean(grounds) | (neutral & _is_paper(grounds) & (grounds.grain < FINE) & (sheet > 0.9))
+    if_made = (crowding > 0.6) | ((sheet < 0.6) & (crowding > 0.1))
+    if_not = (crowding > 0.2) | ((sheet < 0.6) & ((crowding > 0.03) | leafless))
+    return scenes | (doubtful & np.where(made, if_made, if_not))
 
 
-def _share(finding: Finding, area: float) -> float:
-    return area / (finding.picture.extent.real * finding.picture.extent.imag)
+def _areas(look: Look) -> np.ndarray:
+    return look.extent.real * look.extent.imag
 
 
-def _is_busy(finding: Finding) -> bool:
+def _sheet_areas(look: Look) -> np.ndarray:
+    return swept(look.sheets.T).sum(axis=0)
+
+
+def _are_busy(look: Look) -> np.ndarray:
     """Much of what lies between the things is not calm, and neither white paper nor a clear green leaf excuses that."""
-    pieces, ground = finding.pieces, finding.ground
-    between = _share(finding, swept(finding.sheet).sum() - pieces.shape.area[pieces.looks.filled > 0.25].sum())
-    white = ground.colour[0, 0] > WHITE_LUMA and ground.unevenness[0] < 2 * EVEN and ground.grain[0] < 2 * FINE
-    if white or ground.bare[0] > CALM_SHARE * between or (ground.rim[0] > 0.8 and ground.bare[0] > 0.2):
-        return False
-    looks = pieces.looks[finding.leaves[:1]]
-    return not ((looks.green > 0.45) & (looks.sharpness > 0.7) & (looks.contact < 0.1)).any()
+    looks, grounds = look.pieces.looks, look.grounds
+    between = (_sheet_areas(look) - look.total(look.pieces.shape.area * (looks.filled > 0.25))) / _areas(look)
+    white = (grounds.colour[:, 0] > WHITE_LUMA) & (grounds.unevenness < 2 * EVEN) & (grounds.grain < 2 * FINE)
+    calm = (grounds.bare > CALM_SHARE * between) | ((grounds.rim > 0.8) & (grounds.bare > 0.2))
+    clear_leaf = look.of_largest_leaf((looks.green > 0.45) & (looks.sharpness > 0.7) & (looks.contact < 0.1))
+    return ~(white | calm | clear_leaf)
 
 
-def holder_colour(finding: Finding) -> np.ndarray | None:
-    """The colour of a sheet, a card or a dish that lies on what was taken for the ground, if there is one."""
-    pieces, extent = finding.pieces, finding.picture.extent
-    if pieces.shape.area.max(initial=0) < LEAST_HOLDER * extent.real * extent.imag:
-        return None
-    at = pieces.shape.area.argmax()
-    shape, looks = pieces.shape, pieces.looks
-    made = shape.is_rectangle[at] or pieces.role[at] in (Role.SCALE, Role.FRAME)
-    cut_sheet = looks.contact[at] > 0.1 and looks.darkening[at] < 0 and shape.solidity[at] > 0.95
-    solid = looks.filled[at] > 0.25 and shape.solidity[at] > 0.8
-    return looks.margin_colour[at] if solid and (made or (cut_sheet and looks.green[at] < 0.3)) else None
+def holder_colours(look: Look) -> dict[int, np.ndarray]:
+    """By row, the colour of a sheet, a card or a dish that lies on what was taken for the ground."""
+    shape, looks, role = look.pieces.shape, look.pieces.looks, look.pieces.role
+    made = shape.is_rectangle | (role == Role.SCALE) | (role == Role.FRAME)
+    cut_sheet = (looks.contact > 0.1) & (looks.darkening < 0) & (shape.solidity > 0.95) & (looks.green < 0.3)
+    solid = (looks.filled > 0.25) & (shape.solidity > 0.8) & (shape.area >= LEAST_HOLDER * _areas(look)[look.picture])
+    holders = {}
+    for piece in np.flatnonzero(solid & (made | cut_sheet)).tolist():
+        row = int(look.picture[piece])
+        if piece == look.starts[row] + shape.area[look.starts[row] : look.starts[row + 1]].argmax():
+            holders[row] = looks.margin_colour[piece]
+    return holders
 
 
 def holds_the_leaves(inner: Finding, outer: Finding) -> bool:
@@ -93,7 +98,7 @@ def holds_the_leaves(inner: Finding, outer: Finding) -> bool:
     beside = areas[outer.leaves[outer.leaves != areas.argmax()]].max(initial=0)
     fills = swept(inner.sheet).sum() > 0.6 * areas.max() and (_is_paper(inner.ground) | _is_clean(inner.ground))[0]
     on_it = inner.pieces.looks.contact[leaf] < 0.5 and beside < inner.pieces.shape.area[leaf] < 0.9 * areas.max()
-    return bool(fills and on_it) and not _is_busy(inner)
+    return bool(fills and on_it) and not _are_busy(inner.look)[inner.row]
 
 
 def may_be_crowded(patches: Grounds) -> np.ndarray:

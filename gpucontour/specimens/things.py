@@ -69,6 +69,10 @@ class Views:
     clear_of_frame: np.ndarray  # likewise, less FRAME_MARGIN
     region: np.ndarray  # (pictures, side, side) int32: numbers what hangs together by any departure, however faint
 
+    def part(self, rows: slice) -> "Views":
+        pyramid = replace(self.pyramid, tiles=self.pyramid.tiles[rows])
+        return Views(pyramid, self.pixel[rows], self.sheet[rows], self.clear_of_frame[rows], self.region[rows])
+
     def in_picture(self, picture: np.ndarray, places: np.ndarray) -> np.ndarray:
         pixel = self.pixel[picture]
         return (places.real - 0.5) * pixel.real + 1j * (places.imag - 0.5) * pixel.imag
@@ -174,9 +178,7 @@ def _rings(
 
 def sample_things(views: Views, picture: np.ndarray, shapes: Shapes) -> Samples:
     sheet = views.clear_of_frame, _DIRECTIONS, views.pyramid.tiles[0, 1]
-    places, on_edge = _places_to_sample(
-        shapes.stations.copy(), shapes.inward.copy(), shapes.thickness, picture, views.pixel, *sheet
-    )
+    places, on_edge = _places_to_sample(shapes.stations, shapes.inward, shapes.thickness, picture, views.pixel, *sheet)
     tile, origin = picture.astype(np.int32).repeat(4 * STATIONS), places.ravel()
     found = _HOST.sample(views.pyramid, tile, origin, origin, np.zeros(4, np.complex64), np.arange(4, dtype=np.int32))
     margin, core, beside, afar = found.reshape(4, *places.shape).transpose(2, 1, 3, 0)

@@ -8,19 +8,22 @@ from numpy import complex64, float32, int32
 
 from gpucontour.backends.cpu import chains, compiler, contours, lookups, pyramid, things, words
 from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling, ThingRule
+from gpucontour.backends.residents import resident
+
+# The dither is kept tiled for pyramids up to this width.
+WIDEST = 512
 
 
 def _xy(position: np.ndarray) -> np.ndarray:
     return position.view(float32).reshape(-1, 2)
 
 
-def _tile(levels: Pyramid, plane: Plane, index: int) -> np.ndarray:
-    first, height, width = levels.tiles[index].tolist()
-    return levels.planes[plane, first : first + height * width].reshape(height, width)
+def _chains(xy: np.ndarray, contrast: np.ndarray, tile: np.ndarray, follower: np.ndarray) -> Chains:
+    return Chains(xy.view(complex64)[:, 0], contrast, tile, follower)
 
 
-def _joined(parts: list[Chains]) -> Chains:
-    return Chains(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
+def _tiled(dither: np.ndarray, width: int = WIDEST) -> np.ndarray:
+    return np.tile(dither, -(-width // len(dither)))
 
 
 class CpuBackend:
@@ -50,23 +53,13 @@ class CpuBackend:
         self, uploaded: Any, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
     ) -> Pyramid:
         planes = np.empty((len(Plane) if len(gaussian) else Plane.SMOOTH, int(tiles[:, 1] @ tiles[:, 2])), float32)
-        result = Pyramid(planes, tiles, len(tiles) // len(resampling.sources))
-        dither = np.tile(dither, -(-int(tiles[:, 2].max()) // len(dither)))
-        for index in range(len(tiles)):
-            at, level = divmod(index, result.levels)
-            if level:
-                pyramid.halve(planes, tiles[index - 1], tiles[index], dither)
-            else:
-                box, colours, sheet = resampling.boxes[at], resampling.colours[at], resampling.sheets[at]
-                source, light = uploaded[resampling.sources[at]], (resampling.gains[at], float32(resampling.flare))
-                pyramid.resample(source, box, *light, colours, resampling.cleared, sheet, dither, tiles[index], planes)
-            if not len(gaussian):
-                continue
-            luma, smooth, gradient = (
-                _tile(result, plane, index) for plane in (Plane.LUMA, Plane.SMOOTH, Plane.GRADIENT)
-            )
-            pyramid.gradients(luma, gaussian, smooth, gradient)
-        return result
+        levels = len(tiles) // len(resampling.sources)
+        dither = resident(np, dither, _tiled) if tiles[:, 2].max() <= WIDEST else _tiled(dither, tiles[:, 2].max())
+        flare, cleared = float32(resampling.flare), resampling.cleared
+        each = resampling.sources.tolist(), resampling.boxes, resampling.gains, resampling.colours, resampling.sheets
+        for source, box, gains, colours, sheet, own in zip(*each, tiles.reshape(-1, levels, 3), strict=True):
+            pyramid.fill(uploaded[source], box, gains, flare, colours, cleared, sheet, dither, gaussian, own, planes)
+        return Pyramid(planes, tiles, levels)
 
     def probe_views(self, views: Pyramid, rule: ThingRule, steps: int, signs: Array, places: np.ndarray) -> Array:
         found = np.empty((3, len(signs), len(places)), float32)
@@ -86,31 +79,12 @@ class CpuBackend:
         return label
 
     def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
-        room = int((pyramid.tiles[:, 1] * pyramid.tiles[:, 2]).max())
-        position, contrast = np.empty(room, complex64), np.empty(room, float32)
-        xy, tangent, pixels = _xy(position), np.empty((room, 2), float32), np.empty(room, int32)
-        parts, base = [], 0
-        for index in range(len(pyramid.tiles)):
-            smooth, gradient = _tile(pyramid, Plane.SMOOTH, index), _tile(pyramid, Plane.GRADIENT, index)
-            count = chains.maxima(smooth, gradient, float32(thresholds[index]), xy, contrast, tangent, pixels)
-            follower = np.empty(count, int32)
-            chains.link(xy, tangent, pixels[:count], smooth.shape[1], float32(min_alignment), base, follower)
-            parts.append(
-                Chains(position[:count].copy(), contrast[:count].copy(), np.full(count, index, int32), follower)
-            )
-            base += count
-        return _joined(parts)
+        smooth, gradient = pyramid.planes[Plane.SMOOTH], pyramid.planes[Plane.GRADIENT]
+        limits = np.ascontiguousarray(thresholds, float32), float32(min_alignment)
+        return _chains(*chains.edges(smooth, gradient, pyramid.tiles, *limits))
 
     def isolines(self, pyramid: Pyramid, height: float) -> Chains:
-        room = 2 * int((pyramid.tiles[:, 1] * pyramid.tiles[:, 2]).max())
-        position, contrast, follower = np.empty(room, complex64), np.empty(room, float32), np.empty(room, int32)
-        xy, parts, base = _xy(position), [], 0
-        for index in range(0, len(pyramid.tiles), pyramid.levels):
-            count = chains.crossings(_tile(pyramid, Plane.FIGURE, index), float32(height), base, xy, contrast, follower)
-            tile = np.full(count, index, int32)
-            parts.append(Chains(position[:count].copy(), contrast[:count].copy(), tile, follower[:count].copy()))
-            base += count
-        return _joined(parts)
+        return _chains(*chains.isolines(pyramid.planes[Plane.FIGURE], pyramid.tiles, pyramid.levels, float32(height)))
 
     def trace(self, chains: Chains, min_length: float, min_peaks: Array) -> Contours:
         xy, contrast = _xy(chains.position), chains.contrast

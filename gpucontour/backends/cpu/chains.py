@@ -208,3 +208,36 @@ def crossings(
                 follower[ring[_LINES[inside, line, 0]]] = base + ring[_LINES[inside, line, 1]]
         waiting = listed
     return int(count)
+
+
+@compiled
+def _room(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For the arrays of ``Chains``. Only the pages that are filled take memory."""
+    return np.empty((count, 2), float32), np.empty(count, float32), np.empty(count, int32), np.empty(count, int32)
+
+
+@compiled
+def edges(
+    smooth: np.ndarray, gradient: np.ndarray, tiles: np.ndarray, thresholds: np.ndarray, min_alignment: float
+) -> tuple:
+    (xy, contrast, tile, follower), base = _room(len(smooth)), 0
+    most = (tiles[:, 1] * tiles[:, 2]).max()
+    tangent, pixels = np.empty((most, 2), float32), np.empty(most, int32)
+    for index, (first, height, width) in enumerate(tiles):
+        own, shape = slice(first, first + height * width), (height, width)
+        found = xy[base:], contrast[base:], tangent, pixels
+        count = maxima(smooth[own].reshape(shape), gradient[own].reshape(shape), thresholds[index], *found)
+        link(xy[base:], tangent, pixels[:count], width, min_alignment, base, follower[base:])
+        tile[base : base + count], base = index, base + count
+    return xy[:base], contrast[:base], tile[:base], follower[:base]
+
+
+@compiled
+def isolines(figure: np.ndarray, tiles: np.ndarray, levels: int, level: float) -> tuple:
+    (xy, contrast, tile, follower), base = _room(2 * (tiles[::levels, 1] * tiles[::levels, 2]).sum()), 0
+    for index in range(0, len(tiles), levels):
+        first, height, width = tiles[index]
+        own = figure[first : first + height * width].reshape(height, width)
+        count = crossings(own, level, base, xy[base:], contrast[base:], follower[base:])
+        tile[base : base + count], base = index, base + count
+    return xy[:base], contrast[:base], tile[:base], follower[:base]

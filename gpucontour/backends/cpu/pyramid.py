@@ -22,6 +22,7 @@ from gpucontour.backends.cpu.lanes import (
     transpose,
     where,
 )
+from gpucontour.backends.protocol import Plane
 
 
 @compiled
@@ -245,3 +246,29 @@ def gradients(luma: np.ndarray, gaussian: np.ndarray, smooth: np.ndarray, gradie
             across = sums[x + 2] - sums[x]
             down = (steps[x] + steps[x + 2]) + float32(2) * steps[x + 1]
             out[x] = np.sqrt(across * across + down * down)
+
+
+@compiled
+def fill(
+    source: np.ndarray,
+    box: np.ndarray,
+    gains: np.ndarray,
+    flare: float,
+    colours: np.ndarray,
+    cleared: np.ndarray,
+    sheet: np.ndarray,
+    dither: np.ndarray,
+    gaussian: np.ndarray,
+    tiles: np.ndarray,
+    planes: np.ndarray,
+) -> None:
+    """Every plane of one picture's tiles."""
+    resample(source, box, gains, flare, colours, cleared, sheet, dither, tiles[0], planes)
+    for level, (first, height, width) in enumerate(tiles):
+        if level:
+            halve(planes, tiles[level - 1], tiles[level], dither)
+        if len(gaussian):
+            luma, smooth, gradient = planes[Plane.LUMA.value], planes[Plane.SMOOTH.value], planes[Plane.GRADIENT.value]
+            own = slice(first, first + height * width)
+            shape = height, width
+            gradients(luma[own].reshape(shape), gaussian, smooth[own].reshape(shape), gradient[own].reshape(shape))
