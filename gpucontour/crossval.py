@@ -105,7 +105,7 @@ def cross_validate(
         own_run = replace(execution, progress=partial(_titled, execution.progress, f"Fold {number} of {len(turns)}"))
         rows = np.flatnonzero(fold[tested] == turn)
         known, held_out = _taken(samples, np.flatnonzero(fold != turn)), _taken(samples, tested[rows])
-        model = train([sample.path for sample in known], labels_of(known), settings, own_run).model
+        model = train([sample.path for sample in known], labels_of(known), settings, own_run, characters=False).model
         part = predict(
             model,
             [sample.path for sample in held_out],

@@ -23,6 +23,8 @@ from gpucontour.errors import DataError
 from gpucontour.model import Model
 from gpucontour.settings import PRESETS, Settings
 from gpucontour.specimens.findings import LeafCount
+from gpucontour.training.characters import learn_characters
+from gpucontour.training.species_means import species_means
 from gpucontour.training.specimens import choose_specimens
 from gpucontour.training.store import vector_store
 from gpucontour.vectors import VectorJob, fit_encoder
@@ -93,8 +95,13 @@ def train(
     settings: Settings = PRESETS["default"],
     execution: Execution = Execution(),  # noqa: B008
     preset: str = "default",
+    *,
+    characters: bool = True,
 ) -> Training:
-    """Fit the encoder and the tree. Pictures that are unreadable or without contours are left out and reported."""
+    """Fit the encoder and the tree. Pictures that are unreadable or without contours are left out and reported.
+
+    ``characters=False`` spares the measuring of leaves, which only ``explain`` and the report need.
+    """
     for name, values in vars(labels).items():
         if values is not None and len(values) != len(sources):
             raise DataError(f"there are {len(sources)} pictures but {len(values)} {name}")
@@ -135,6 +142,7 @@ def train(
             tree = fit_tree(
                 backend, vectors, _taken(labels, picture.tolist()), encoder.sizes, settings, groups[picture], picture
             )
+            means_by_node = species_means(tree, vectors, _taken(labels, picture.tolist()), groups[picture])
             specimens = choose_specimens(sources, labels, vectors, np.searchsorted(picture, range(len(kept))), tree)
 
     present, counts = np.unique(classes[kept], return_counts=True)
@@ -152,6 +160,8 @@ def train(
         exact_fingerprints=distinct["exact"],
         perceptual_fingerprints=distinct["perceptual"],
         plant_marks=np.array(sorted(named), np.uint64),
+        species_means=means_by_node,
+        characters=learn_characters(sources, labels, leaves[kept], settings, execution) if characters else None,
     )
     blank = sorted({order[index] for index in np.flatnonzero(samples == 0)} - set(unreadable))
     identical = tuple(tuple(order[index] for index in kept[same]) for same in twins)
