@@ -82,6 +82,11 @@ def put(holder, key, value):
         (lambda m, a: put(a, "counts", a["counts"].astype(float)), "counts has the wrong shape or type"),
         (lambda m, a: put(a["specimens.classes"], 0, 8), "specimen has no class"),
         (lambda m, a: put(a["specimens.node"], 0, 1), "specimen has no node"),
+        (lambda m, a: put(a, "species_means.0", a["species_means.0"][1:]), "species_means.0 has the wrong shape"),
+        (lambda m, a: put(a["characters.classes"], 0, 8), "measured leaf has no class"),
+        (lambda m, a: put(a["characters.values"], (0, 0), np.inf), "characters.values holds impossible"),
+        (lambda m, a: put(a["characters.lengths"], 0, 0), "characters.lengths holds impossible"),
+        (lambda m, a: m["characters"].pop(), "characters.values has the wrong shape"),
         (lambda m, a: put(a, "spare", a["counts"].copy()), "belong to nothing"),
     ],
 )

@@ -43,6 +43,69 @@ def test_shares_and_baseline_add_up_to_the_log_odds_that_predict_gives(models, p
     assert set(explanation.evidence) == set(model.encoder.parameters)
 
 
+@pytest.mark.parametrize("preset", PRESETS)
+def test_each_table_s_share_is_taken_from_midway_between_the_two_species(models, leaves, preset):
+    model, picture = load_model(models[preset]), leaf("oval-toothed")
+    why, node = explain(model, picture, "narrow-toothed", execution=CPU), model.tree.nodes[0]
+
+    def vector(source):
+        return model.encoder.encode(np, examine(source, model.settings, model.encoder.parameters, CPU).described.tables)
+
+    trained_on = [vector(path) for name in (why.species, why.rival) for path in (leaves / "train" / name).iterdir()]
+    own, other = (node.centres[node.labels.index(name)] for name in (why.species, why.rival))
+    terms = (vector(picture) - np.mean(trained_on, axis=0))[0] * (node.axes @ (own - other))
+    tables = np.repeat([block.table for block in model.encoder.blocks], model.encoder.sizes)
+    assert why.from_midway and why.baseline == pytest.approx(0, abs=0.002 * why.difference)
+    for table, evidence in why.evidence.items():
+        assert evidence.shares.sum() == pytest.approx(terms[tables == table].sum(), abs=0.01 * why.difference)
+
+
+def test_what_both_species_have_is_no_evidence_for_either(models, leaves):
+    """Their own training leaves lie at equal distances on either side of midway, in each group of parameters too."""
+    model, pair = load_model(models["default"]), ("narrow-toothed", "narrow-smooth")
+    own, other = (
+        np.mean([[share for _, share in sorted(why.by_group().items())] for why in explanations], axis=0)
+        for explanations in (
+            [explain(model, path, rival, execution=CPU) for path in (leaves / "train" / name).iterdir()]
+            for name, rival in (pair, pair[::-1])
+        )
+    )
+    assert own == pytest.approx(other, abs=0.06 * own.sum())
+
+
+@pytest.fixture(scope="module")
+def twins():
+    species = ["oval-smooth", "oval-toothed"] * 5
+    pictures = [draw_leaf(name, seed, 256) for seed, name in enumerate(species)]
+    return train(pictures, Labels(species), PRESETS["fast"], CPU).model
+
+
+def test_it_opens_with_the_teeth_that_tell_twins_apart(twins):
+    why = explain(twins, leaf("oval-toothed"), execution=CPU)
+    teeth = why.characters[0]
+    assert teeth.character.name == "teeth" and not teeth.is_nearer_rival
+    assert min(teeth.value, teeth.of_species.min()) > 20 > 3 > teeth.of_rival.max()
+    assert "not shares of the score" in why.notes[0] and "only 5 training leaves" in why.notes[1]
+
+
+def test_teeth_are_counted_at_the_training_leaves_resolution_or_not_at_all(twins):
+    same, sharp, coarse = (explain(twins, leaf("oval-toothed", size), execution=CPU) for size in (256, 900, 160))
+    assert sharp.characters[0].value == pytest.approx(same.characters[0].value, abs=4)
+    assert sharp.notes[-1].startswith("Teeth are counted as on the training leaves")
+    assert "teeth" not in [own.character.name for own in coarse.characters]
+    assert any(note.startswith("Teeth are not compared") for note in coarse.notes)
+
+
+def test_a_species_or_a_picture_without_a_measured_leaf_is_named(models):
+    model = load_model(models["fast"])
+    one_species = replace(model.characters, classes=np.zeros_like(model.characters.classes))
+    why = explain(replace(model, characters=one_species), leaf("round-lobed"), model.classes[0], execution=CPU)
+    assert why.notes == ("Characters are not compared: training measured no whole leaf of round-lobed.",)
+    scene = np.random.default_rng(0).integers(0, 256, (20, 20, 3), dtype=np.uint8).repeat(12, 0).repeat(12, 1)
+    assert "no leaf on a plain ground" in explain(model, scene, execution=CPU).notes[0]
+    assert explain(models["paper"], leaf("round-lobed"), execution=CPU).notes == ()
+
+
 def test_a_table_without_descriptors_counts_in_the_baseline(models):
     one_edge = np.full((64, 256, 3), 255, np.uint8)
     one_edge[:, 128:] = 100

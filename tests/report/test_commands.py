@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -57,6 +58,12 @@ def test_explain_prints_terms_that_add_up(models, leaf):
     *terms, total = (float(line.split()[-1]) for line in lines[2].splitlines()[2:])
     assert sum(terms) == pytest.approx(total, abs=0.05 * (len(terms) + 1))
     assert "Typical round-lobed" in lines[3] and "Typical oval-smooth" in lines[3]
+
+
+def test_explain_opens_with_characters_and_keeps_parameters_behind_their_option(models, leaf):
+    _, characters, shares = run("explain", models["default"], leaf, "--against", "oval-smooth").stdout.split("\n\n")
+    assert re.search(r"^  \d+ lobes; round-lobed has \d+( to \d+)?, oval-smooth 0$", characters, re.MULTILINE)
+    assert re.search(r"Baseline \(midway between them\) +\+0\.0\n", shares) and "pixels" not in shares
 
 
 def test_similar_lists_specimens_whose_pictures_are_gone(models, leaf, tmp_path):

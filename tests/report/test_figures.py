@@ -61,6 +61,13 @@ def test_warm_colours_speak_for_the_species_and_blue_for_its_rival(models):
     assert {wording.signed(explanation.baseline), wording.signed(explanation.difference)} <= set(texts(figure))
 
 
+def test_the_figure_has_the_characters_and_only_on_request_the_parameters(models):
+    why = explain(models["fast"], LEAF, "narrow-toothed", execution=CPU)
+    plain, full = (set(texts(explanation_figure(why, parameters=asked))) for asked in (False, True))
+    assert {why.characters[0].phrase, *why.characters[0].ranges, "Mean narrow-toothed"} <= plain
+    assert wording.reason_words(why.reasons[0]) in full - plain
+
+
 def test_labels_stay_text_and_inside_the_figure(models, tmp_path):
     explanation = explain(load_model(models["fast"]), LEAF, execution=CPU)
     odd, long = "$\\oak$ <b>\n银杏\udcff", "Quercus " * 40

@@ -52,6 +52,22 @@ def evaluated(models, leaves):
     return model, evaluate(model, samples, predictions, 2011)
 
 
+def test_the_report_has_each_species_blade_and_ranges_or_says_why_not(evaluated, tmp_path):
+    model, evaluation = evaluated
+    write_report(model, evaluation, tmp_path / "report.html")
+    rows = (tmp_path / "report.html").read_text().split('id="leaves"')[1].split("</table>")[0].split("<tr>")[2:]
+    widths = {}
+    for number, (label, row) in enumerate(zip(model.classes, rows, strict=True)):
+        widths[label] = np.ptp(np.array(re.search('class="mean" points="(.*?)"', row)[1].split(), int)[::2])
+        if label == "oval-toothed":
+            teeth = model.characters.of("teeth", model.characters.classes == number)
+            assert f"<td>{teeth.min():.0f} to {teeth.max():.0f}<" in row and f"{len(teeth)} leaves" in row
+    assert widths["narrow-smooth"] < 0.5 * widths["oval-smooth"] < 0.5 * widths["heart-toothed"]
+
+    write_report(replace(model, characters=None, species_means={}), evaluation, tmp_path / "released.html")
+    assert "Train it again" in Page(tmp_path / "released.html").text
+
+
 def test_the_report_holds_the_figures_and_needs_no_other_file(evaluated, leaves, tmp_path):
     model, evaluation = evaluated
     write_report(model, evaluation, tmp_path / "report.html")
