@@ -35,6 +35,12 @@ def test_species_differ_only_if_enough_leaves_lie_well_apart(of_ulmus, of_fagus,
     assert teeth(30, of_ulmus, of_fagus).is_clear == teeth(30, of_fagus, of_ulmus).is_clear == is_clear
 
 
+def test_a_stored_model_of_format_2_keeps_its_means_and_characters():
+    stored = RELEASED.with_name("format-2")
+    why = explain(stored / "default.model", stored / "pictures" / "sheet.jpg", execution=Execution("cpu", 1))
+    assert why.from_midway and why.baseline == pytest.approx(0, abs=0.02) and len(why.blades) == 3
+
+
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_a_released_model_explains_and_says_what_training_again_adds(preset):
     why = explain(RELEASED / f"{preset}.model", RELEASED / "pictures" / "sheet.jpg", execution=Execution("cpu", 1))
