@@ -1,4 +1,4 @@
-"""The host's own part in finding and framing leaves, which the thread that drives a device shares with idle decoders."""
+"""The host's own part in finding and framing leaves, which the device's driver shares with idle decoders."""
 
 import time
 from collections.abc import Callable, Sequence

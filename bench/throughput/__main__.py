@@ -8,6 +8,7 @@ import time
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -20,6 +21,7 @@ from bench.common.options import add_choice, parser_for, run
 from bench.common.results import Results, Row, note
 from bench.common.splits import Split, drawn_split, halves, paths_of, ranks_of, read_split, spread, top1, trained
 from bench.peers import PEERS, peer_labeller, peer_probabilities
+from bench.throughput.large import large_sets
 from bench.throughput.methods import Method, label_with, only_decode
 from bench.throughput.plot import plot
 from bench.throughput.stages import stage_times
@@ -35,6 +37,7 @@ from gpucontour.settings import PRESETS
 REFERENCES = ("MobileNetV3-Large", "ResNet-18")
 # These are timed on an even part of the pictures.
 SLOW, SLOW_SHARE = ("SIFT, Fisher vectors", "ResNet-18", "DINOv2-small"), 5
+ON_LARGE = ("MobileNetV3-Large", "decoding alone")
 WARM_UP_PICTURES, DRAWN_PER_SPECIES = 64, 40
 
 
@@ -46,6 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--pictures", type=int, default=960, metavar="N", help="the most to time (default: 960)")
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="the median is shown (default: 3)")
     parser.add_argument("--no-memory", action="store_true", help="skip the run of each method in a new process")
+    parser.add_argument("--no-large", action="store_true", help="skip the 12-megapixel photographs and the scans")
     run(benchmark, parser.parse_args(arguments))
 
 
@@ -68,6 +72,12 @@ def benchmark(options: Namespace, results: Results) -> None:
             for row, method in zip(rows, methods, strict=True):
                 row["Peak MB"] = None if options.no_memory else _peak(method, count, Path(scratch))
             results.add(f"{title}, {count} core(s)", rows, dict.fromkeys(rows[0], 2) | {"Top-1": 1})
+        one_leaf = [sample.path for sample in split.test if sample.background != "natural"] or paths
+        for name, files in ({} if options.no_large else large_sets(options.data, one_leaf, Path(scratch))).items():
+            timed = [replace(own, paths=files, top1=None) for own in methods if own.ours or own.name in ON_LARGE]
+            large = {1: interleaved(timed, 1, options.repeats)}
+            rows = [speed_row(method, large, 1) for method in timed]
+            results.add(f"{name}, 1 core", rows, dict.fromkeys(rows[0], 2))
         stages: dict[str, Row] = defaultdict(dict)
         for name, model in models.items():
             for stage, spent in stage_times(model, paths).items():

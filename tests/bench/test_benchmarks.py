@@ -118,8 +118,10 @@ def test_methods_take_turns_and_ratios_come_from_medians():
     assert (row["ms a picture"], row["Against ResNet-18"], row["Against one core"]) == (2, 10, 2)
 
 
-def test_throughput_takes_a_folder_and_draws_its_plot(root, tmp_path):
+def test_throughput_takes_a_folder_and_draws_its_plot(root, tmp_path, monkeypatch):
+    monkeypatch.setattr("bench.throughput.large.PHOTOGRAPHS", 1)
     found = tables(throughput, tmp_path, root / "swedish", "--peers", "--repeats", 1, "--no-memory")
+    assert [row["Pictures"] for row in found["12-megapixel JPEGs of one leaf, 1 core"]] == [1, 1]
     assert {row["Method"]: row["Top-1"] for row in found["swedish, 1 core(s)"]} == {
         "`fast`": 100,
         "decoding alone": None,
