@@ -1,11 +1,13 @@
 """Each thing traced on a canvas of its own, halfway between its margin's colour and the ground's, and measured."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Backend, Plane, Pyramid
+from gpucontour.backends.protocol import Array, Backend, Plane, Pyramid
 from gpucontour.data.pictures import Picture
 from gpucontour.specimens.departure import LEAST_COLOUR, contrast_and_colour, departure_axes
 from gpucontour.specimens.finder import Survey, find_specimens
@@ -26,6 +28,8 @@ EMPHASIS = np.array([1, 9, 9])
 LEAST_DIFFERENCE = 5.0
 # A margin is pale in part if this share of it is tissue that its usual colour would leave out.
 PALE_SHARE = 0.08
+# A JPEG spreads a colour this many pixels beyond its edge.
+FRINGE = 4
 # A gap that is thinner, in pixels of the canvas, takes on its leaf's colour, and is a hole whatever that colour is.
 THINNEST_PATCH = 3.0
 # A patch that is this much darker or lighter than the ground beside the leaf does not show the ground.
@@ -152,8 +156,7 @@ def _trace(survey: Survey, finding: Finding, tracings: Sequence[_Tracing]) -> li
     for own, mask, first in zip(tracings, cleared, pyramid.tiles[:, 0].tolist(), strict=True):
         planes = pyramid.planes[:, first : first + mask.size]
         if own.tissue < np.inf:
-            colour = contrast_and_colour(xp, *planes[:3])[1] * xp.asarray(~mask.ravel())
-            planes[int(Plane.FIGURE)] = xp.maximum(planes[int(Plane.FIGURE)], colour / np.float32(own.tissue))
+            _add_pale_tissue(xp, planes.reshape(-1, *mask.shape), xp.asarray(~mask), own)
     # Over 1, the figure would pull the outline toward a cleared pixel beside it.
     xp.minimum(pyramid.planes[int(Plane.FIGURE)], 1, out=pyramid.planes[int(Plane.FIGURE)])
     lines = backend.trace(backend.isolines(pyramid, 0.5), SHORTEST_RING, xp.zeros(count, np.float32))
@@ -172,6 +175,25 @@ def _trace(survey: Survey, finding: Finding, tracings: Sequence[_Tracing]) -> li
         )
         for at in range(count)
     ]
+
+
+def _add_pale_tissue(xp: Any, planes: Array, allowed: Array, tracing: _Tracing) -> None:
+    """Raise FIGURE on it. What lies only just beside the rest of the leaf is that leaf's own colour, spread by JPEG."""
+    figure, steps = planes[int(Plane.FIGURE)], math.ceil(FRINGE / tracing.step)
+    paleness = contrast_and_colour(xp, *planes[:3])[1] * allowed / np.float32(tracing.tissue)
+    beyond_the_fringe = (paleness > 0.75) & ~_widened(figure > 0.5, steps)
+    xp.maximum(figure, paleness * _widened(beyond_the_fringe, steps + 2), out=figure)
+
+
+def _widened(mask: Array, steps: int) -> Array:
+    """By so many pixels along rows and columns."""
+    for _ in range(2):
+        narrow, mask = mask, mask.copy(order="K")
+        for step in range(1, steps + 1):
+            mask[step:] |= narrow[:-step]
+            mask[:-step] |= narrow[step:]
+        mask = mask.T
+    return mask
 
 
 def _patches(

@@ -122,3 +122,11 @@ def test_a_real_scan_holds_one_leaf_with_the_area_of_its_silhouette(real_data):
         leaves = measure_leaves(path)
         white = np.count_nonzero(np.asarray(Image.open(path).convert("1")))
         assert leaves["area_px2"] - leaves["hole_area_px2"] == approx([white], rel=0.02), path
+
+
+@pytest.mark.parametrize(("seed", "size"), [(5, 512), (3, 1024)])
+def test_the_colour_that_a_jpeg_spreads_is_not_pale_tissue(tmp_path, seed, size):
+    pixels = draw_leaf("oval-smooth", seed, size)
+    Image.fromarray(pixels).save(tmp_path / "leaf.jpg", quality=75)
+    clean, saved = measure_leaves(pixels), measure_leaves(tmp_path / "leaf.jpg")
+    assert saved["area_px2"] == approx(clean["area_px2"], rel=0.005) and saved["teeth"].tolist() == [0]
