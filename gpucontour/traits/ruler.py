@@ -26,15 +26,18 @@ CENTIMETRE = 10.0
 HALF = 0.5 + 0.5j
 # Every second, fifth or tenth tick is longer; of those again, and so on. These patterns make a centimetre.
 METRIC = {(5, 2): 10, (10,): 10, (2, 5, 2): 20, (2, 10): 20}
-TICKS_AN_INCH = (8, 16, 32, 64)
+# The ticks in an inch, and how many spacings long the shortest may then be. Else they are likelier twice or half as many.
+INCH = {8: (0, 1.15), 16: (0.8, 5), 32: (1.7, 10), 64: (3, 20)}
 # Rows that are tried on one level of the pyramid.
-MOST_TRIES = 12
+MOST_TRIES = 20
 # Samples across a row, in one spacing of its ticks.
 ACROSS = 4
 # A tick is sampled at these places along the row, in spacings, because its middle is not known exactly.
 WIDTH = (-0.14, 0, 0.14)
 # Tenths of an inch are grouped as millimetres are, but are hardly longer than their spacing.
 SHORTEST_MILLIMETRE = 1.35
+# Numerals bring at least this much ink to the ticks around them, as a share of a tick's.
+NUMERAL_INK = 0.12
 # The spacing at one end of a ruler may be this many times that at the other.
 MOST_TILT = 1.08
 
@@ -64,6 +67,9 @@ def scale_of_ruler(grey: Image.Image, reduction: float, reference: Reference) ->
     # Tenths of an inch look like millimetres, but give themselves away beside true ones.
     finest = min((row.px_per_mm for row in known if row.unit == CENTIMETRE), default=np.inf)
     known = [row for row in known if row.unit != CENTIMETRE or abs(row.px_per_mm / finest / 2.54 - 1) > 0.03]
+    if np.isfinite(finest) and reference.millimetres == CENTIMETRE:
+        # Half inches are easily taken for whole ones, which says nothing against the millimetres beside them.
+        known = [row for row in known if row.unit == CENTIMETRE or abs(abs(np.log2(row.px_per_mm / finest)) - 1) > 0.05]
     wanted = [row for row in known if row.unit == reference.millimetres]
     if not wanted:
         doubt = Doubt.OTHER_UNIT if known else Doubt.UNCLEAR_TICKS if rows else Doubt.NOT_FOUND
@@ -101,15 +107,18 @@ def _readings(grey: Image.Image) -> Iterator[_Reading]:
             if lines is not None and (reading := _read(finer, (lines + HALF) * zoom - HALF, 2**level // zoom)):
                 millimetre = reading.px_per_mm if reading.unit else millimetre
                 yield reading
-            seeds = _elsewhere(seeds, np.array([tried.place]) if lines is None else lines[::4], tried.step)
+            if lines is None:
+                seeds = _elsewhere(seeds, np.array([tried.place]), tried.step, 0.8 * TILE)
+            else:
+                seeds = _elsewhere(seeds, lines[::2], np.diff(lines).mean(), 1.5 * TILE)
 
 
-def _elsewhere(seeds: list[Seed], places: np.ndarray, step: complex) -> list[Seed]:
+def _elsewhere(seeds: list[Seed], places: np.ndarray, step: complex, near: float) -> list[Seed]:
     """The seeds that would not lead to the same row again."""
     return [
         seed
         for seed in seeds
-        if abs((seed.step / step) ** 2 - 1) > 0.3 or np.abs(places - seed.place).min() > 0.8 * TILE
+        if abs((seed.step / step) ** 2 - 1) > 0.3 or np.abs(places - seed.place).min() > near
     ]
 
 
@@ -142,17 +151,31 @@ def _read(pixels: np.ndarray, lines: np.ndarray, zoom: int) -> _Reading | None:
         # The light may change along the ruler, but hardly within a few ticks.
         ink = (ticks - ndimage.median_filter(gaps, (11, 1)))[row, beyond] / usual
         pattern, first = _pattern(ink)
+        is_plain = True
+        if _unit_of((*pattern, 2), shortest)[0]:
+            pattern, first, is_plain = _by_numerals(ink, pattern, first)
         unit, count = _unit_of(pattern, shortest)
-        if len(ink[first % count :: count]) < 3 or (unit == MILLIMETRES_PER_INCH and _may_alternate(ink[first::count])):
+        if len(ink[first % count :: count]) < 3 or not is_plain:
             unit = 0
         readings.append(_Reading((centres[row] + HALF) * zoom, unit, slice(first % count, None, count)))
     return max(readings, key=lambda reading: (reading.unit > 0, reading.whole.step))
 
 
-def _may_alternate(ink: np.ndarray) -> bool:
-    """Supposed inches that differ by turns may be half inches."""
-    apart = np.abs(np.median(ink[::2], axis=0) - np.median(ink[1::2], axis=0)) > 0.5
-    return len(ink) > 3 and bool(ndimage.binary_erosion(apart).any())
+def _by_numerals(ink: np.ndarray, pattern: tuple[int, ...], first: int) -> tuple[tuple[int, ...], int, bool]:
+    """Half units may have ticks as long as whole ones, but have no numerals. Also says whether that is plain."""
+    count = int(np.prod(pattern))
+    if len(ink[first::count]) < 4:
+        return pattern, first, True
+    around = ndimage.uniform_filter(ink.clip(0), (count // 2 | 1, ACROSS))[first::count]
+    even, odd = np.median(around[::2], axis=0), np.median(around[1::2], axis=0)
+    place = np.abs(even - odd).argmax()
+    offset = int(odd[place] > even[place])
+    numbered, bare = around[offset::2, place], around[1 - offset :: 2, place]
+    lead = np.median(numbered) - np.median(bare)
+    if lead < max(NUMERAL_INK, 0.4 * np.median(numbered)):
+        return pattern, first, True
+    is_plain = len(numbered) > 2 and np.quantile(numbered, 0.25) - np.quantile(bare, 0.85) > lead / 2
+    return (*pattern, 2), first + offset * count, bool(is_plain)
 
 
 def _pattern(ink: np.ndarray) -> tuple[tuple[int, ...], int]:
@@ -160,7 +183,7 @@ def _pattern(ink: np.ndarray) -> tuple[tuple[int, ...], int]:
     pattern: list[int] = []
     first, stride = 0, 1
     while True:
-        for group in (2, 5, 10):
+        for group in (2, 5, 4, 10):
             marked = [_stands_out(ink[first::stride], group, offset) for offset in range(group)]
             if max(marked) > 0:
                 break
@@ -189,4 +212,5 @@ def _unit_of(pattern: tuple[int, ...], shortest: float) -> tuple[float, int]:
         if pattern in (known, (*known, 5), (*known, 5, 2), (*known, 10)):
             return CENTIMETRE if shortest > SHORTEST_MILLIMETRE else 0, count
     count = int(np.prod(pattern))
-    return MILLIMETRES_PER_INCH if count in TICKS_AN_INCH else 0, count
+    least, most = INCH.get(count, (0, 0))
+    return MILLIMETRES_PER_INCH if least < shortest < most else 0, count

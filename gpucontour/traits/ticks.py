@@ -7,18 +7,21 @@ line to the next.
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image, ImageFilter
 from scipy import fft, ndimage
 
 TILE = 32
 # The spacings that one level looks for, in its pixels. The finest level goes down to the last.
 WIDEST, NARROWEST, FINEST = 8.0, 3.5, 2.05
 # A tile's peak is at least this many grey levels high, and this many times as high as the spacings beside it.
-LEAST_AMPLITUDE, LEAST_PROMINENCE = 0.5, 1.8
+LEAST_AMPLITUDE, LEAST_PROMINENCE = 0.5, 1.4
 # A row is followed in blocks of this many lines, sampled this often along and across one step.
 BLOCK, ALONG, ACROSS = 5, 4, 2
 # It is looked for this many steps to either side, and its lines are sampled that far.
 ASIDE = 12
 LEAST_LINES = 20
+# In grey levels from the mean of the pixels around.
+MOST_DETAIL = 8
 
 _WINDOW = np.sin(np.pi * (np.arange(TILE, dtype=np.float32) + 0.5) / TILE)
 _WAVES = (fft.rfftfreq(TILE) + 1j * fft.fftfreq(TILE)[:, None]).ravel()
@@ -32,7 +35,10 @@ class Seed:
 
 def find_seeds(pixels: np.ndarray, narrowest: float) -> list[Seed]:
     """Tiles that hold stripes which go on in the next tile, the plainest first."""
-    grids = [_striped_tiles(pixels, shift, narrowest) for shift in (0, TILE // 2)]
+    # Clipping keeps the edge of a white ruler on a black table from drowning the faint ticks along it.
+    blurred = np.asarray(Image.fromarray(pixels).filter(ImageFilter.BoxBlur(2)))
+    detail = np.subtract(pixels, blurred, dtype=np.int16).clip(-MOST_DETAIL, MOST_DETAIL).astype(np.int8)
+    grids = [_striped_tiles(detail, shift, narrowest) for shift in (0, TILE // 2)]
     place, wave, prominence = (np.concatenate(own) for own in zip(*grids, strict=True))
     best = np.argsort(-prominence)[:1000]
     place, wave, prominence = place[best], wave[best], prominence[best]
@@ -52,11 +58,9 @@ def _striped_tiles(pixels: np.ndarray, shift: int, narrowest: float) -> tuple[np
     starts = [np.unique(np.arange(shift, side, TILE).clip(max=side - TILE)) for side in pixels.shape]
     top, left = (own.ravel() for own in np.meshgrid(*starts, indexing="ij"))
     tiles = np.lib.stride_tricks.sliding_window_view(pixels, (TILE, TILE))[top, left]
-    varied = np.flatnonzero(np.ptp(tiles.reshape(len(tiles), -1), axis=1) > 10)
-    levelled = tiles[varied].astype(np.float32)
-    levelled -= levelled.mean(axis=(1, 2), keepdims=True)
-    levelled *= _WINDOW * _WINDOW[:, None] * (2 / _WINDOW.sum() ** 2)
-    spectra = np.abs(fft.rfft2(levelled)).reshape(-1, len(_WAVES))
+    varied = np.flatnonzero(np.ptp(tiles.reshape(len(tiles), -1), axis=1) > 8)
+    windowed = tiles[varied] * (_WINDOW * _WINDOW[:, None] * (2 / _WINDOW.sum() ** 2))
+    spectra = np.abs(fft.rfft2(windowed)).reshape(-1, len(_WAVES))
 
     # An edge has power at all spacings in one direction, and stripes have it at one.
     waves = _WAVES[(np.abs(_WAVES) > 1 / WIDEST) & (np.abs(_WAVES) < 1 / narrowest)]
