@@ -1,4 +1,4 @@
-"""The docs' links lead somewhere, their generated page is current, and the tutorial runs."""
+"""The docs' links lead somewhere, their generated page is current, and the tutorials run."""
 
 import csv
 import re
@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 from string import Template
 
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from typer.testing import CliRunner
@@ -70,3 +71,20 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
     with Path("answers.csv").open(encoding="utf-8") as file:
         right = [row["label"] == Path(row["path"]).parent.name for row in csv.DictReader(file) if row["rank"] == "1"]
     assert sum(right) > 0.8 * len(right)
+
+
+def test_the_measuring_tutorial_runs(tmp_path, monkeypatch):
+    """All but its R."""
+    monkeypatch.chdir(tmp_path)
+    for block in tokens(ROOT / "docs" / "measuring.md"):
+        if block.info == "python":
+            exec(block.content, {})
+        for line in block.content.splitlines() if block.info == "sh" else ():
+            result = CliRunner().invoke(app, [*shlex.split(line)[1:], "--jobs", "1"])
+            assert result.exit_code == 0, (line, result.output)
+
+    assert {"blades.png", "shapes.tps", "fourier.csv"} <= {path.name for path in tmp_path.iterdir()}
+    leaves = pd.read_csv("leaves.csv")
+    assert leaves.px_per_mm.tolist() == pytest.approx([5] * 24, rel=0.01)
+    named = (leaves.species == [Path(path).stem for path in leaves.path]) & (leaves.species_status == "ok")
+    assert named.mean() > 0.7

@@ -140,7 +140,8 @@ def _draw_traits(drawing: _Drawing, leaf: Measured) -> None:
     shrink = float(np.clip(leaf.outline.length_px * drawing.zoom / (80 * drawing.line), 0.6, 1))
     for name, (colour, radius) in reversed(COUNTED.items()):
         drawing.dots(leaf.view.to_picture(getattr(traits, name)), colour, radius * shrink)
-    drawing.dots(axis[:1], "white", 2.2 * shrink)
+    if np.isfinite(traits.values["base_x"]):
+        drawing.dots(axis[:1], "white", 2.2 * shrink)
 
 
 def _draw_scale(drawing: _Drawing, scale: Scale | None) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -40,6 +39,7 @@ class LeafTable(ABC):
     namer: Namer | None = None
     every_thing: bool = False  # not the leaves alone
     check: bool = False  # draw each picture
+    settings: ClassVar[Settings] = settings_for(changes={"decode_size": DECODE_SIZE})
     title: ClassVar[str] = "Measuring"
     table: ClassVar[str]
 
@@ -50,10 +50,6 @@ class LeafTable(ABC):
     @abstractmethod
     def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
         """One thing's fields. If it has a ``point``, that says how many rows it gets."""
-
-    @cached_property
-    def settings(self) -> Settings:
-        return settings_for(changes={"decode_size": DECODE_SIZE})
 
     def no_rows(self) -> np.ndarray:
         named = [("answer", ANSWER)] if self.namer else []

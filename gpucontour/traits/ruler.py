@@ -26,7 +26,7 @@ CENTIMETRE = 10.0
 HALF = 0.5 + 0.5j
 # Every second, fifth or tenth tick is longer; of those again, and so on. These patterns make a centimetre.
 METRIC = {(5, 2): 10, (10,): 10, (2, 5, 2): 20, (2, 10): 20}
-# The ticks in an inch, and how many spacings long the shortest may then be. Else they are likelier twice or half as many.
+# The ticks in an inch, and how many spacings long the shortest may then be; else twice or half as many are likelier.
 INCH = {8: (0, 1.15), 16: (0.8, 5), 32: (1.7, 10), 64: (3, 20)}
 # Rows that are tried on one level of the pyramid.
 MOST_TRIES = 20
@@ -116,9 +116,7 @@ def _readings(grey: Image.Image) -> Iterator[_Reading]:
 def _elsewhere(seeds: list[Seed], places: np.ndarray, step: complex, near: float) -> list[Seed]:
     """The seeds that would not lead to the same row again."""
     return [
-        seed
-        for seed in seeds
-        if abs((seed.step / step) ** 2 - 1) > 0.3 or np.abs(places - seed.place).min() > near
+        seed for seed in seeds if abs((seed.step / step) ** 2 - 1) > 0.3 or np.abs(places - seed.place).min() > near
     ]
 
 

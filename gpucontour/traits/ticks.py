@@ -21,7 +21,7 @@ BLOCK, ALONG, ACROSS = 5, 4, 2
 ASIDE = 12
 LEAST_LINES = 20
 # In grey levels from the mean of the pixels around.
-MOST_DETAIL = 8
+MOST_DETAIL = 12
 
 _WINDOW = np.sin(np.pi * (np.arange(TILE, dtype=np.float32) + 0.5) / TILE)
 _WAVES = (fft.rfftfreq(TILE) + 1j * fft.fftfreq(TILE)[:, None]).ravel()
