@@ -27,7 +27,7 @@ HALF = 0.5 + 0.5j
 # Every second, fifth or tenth tick is longer; of those again, and so on. These patterns make a centimetre.
 METRIC = {(5, 2): 10, (10,): 10, (2, 5, 2): 20, (2, 10): 20}
 # The ticks in an inch, and how many spacings long the shortest may then be; else twice or half as many are likelier.
-INCH = {8: (0, 1.15), 16: (0.8, 5), 32: (1.7, 10), 64: (3, 20)}
+INCH = {8: (0, 1.2), 16: (0.8, 5), 32: (1.7, 10), 64: (3, 20)}
 # Rows that are tried on one level of the pyramid.
 MOST_TRIES = 20
 # Samples across a row, in one spacing of its ticks.
@@ -104,13 +104,15 @@ def _readings(grey: Image.Image) -> Iterator[_Reading]:
             if not seeds:
                 break
             lines = follow(pixels, tried := seeds.pop(0))
-            if lines is not None and (reading := _read(finer, (lines + HALF) * zoom - HALF, 2**level // zoom)):
-                millimetre = reading.px_per_mm if reading.unit else millimetre
-                yield reading
             if lines is None:
                 seeds = _elsewhere(seeds, np.array([tried.place]), tried.step, 0.8 * TILE)
-            else:
-                seeds = _elsewhere(seeds, lines[::2], np.diff(lines).mean(), 1.5 * TILE)
+                continue
+            seeds = _elsewhere(seeds, lines[::2], np.diff(lines).mean(), 1.5 * TILE)
+            rows = (_read(finer, own, 2**level // zoom) for own in _thinned(finer, (lines + HALF) * zoom - HALF))
+            if reading := next(filter(None, rows), None):
+                millimetre = reading.px_per_mm if reading.unit else millimetre
+                seeds = [seed for seed in seeds if np.abs(lines - seed.place).min() > 0.4 * TILE]
+                yield reading
 
 
 def _elsewhere(seeds: list[Seed], places: np.ndarray, step: complex, near: float) -> list[Seed]:
@@ -118,6 +120,19 @@ def _elsewhere(seeds: list[Seed], places: np.ndarray, step: complex, near: float
     return [
         seed for seed in seeds if abs((seed.step / step) ** 2 - 1) > 0.3 or np.abs(places - seed.place).min() > near
     ]
+
+
+def _thinned(pixels: np.ndarray, lines: np.ndarray) -> Iterator[np.ndarray]:
+    """The lines, and then every second and third: thin ticks also look like stripes of those finer spacings."""
+    yield lines
+    for every in (2, 3):
+        if len(lines) >= every * LEAST_LINES:
+            choices = [lines[first::every] for first in range(every)]
+            yield min(choices, key=lambda own: sampled(pixels, own).mean())
+            # On a dark ruler, the ticks lie between the lines.
+            between = [own + np.gradient(own) / (2 * every) for own in choices]
+            lightest = max(between, key=lambda own: sampled(pixels, own).mean())
+            yield lightest + np.gradient(lightest) / 2
 
 
 def _read(pixels: np.ndarray, lines: np.ndarray, zoom: int) -> _Reading | None:
@@ -164,7 +179,7 @@ def _by_numerals(ink: np.ndarray, pattern: tuple[int, ...], first: int) -> tuple
     count = int(np.prod(pattern))
     if len(ink[first::count]) < 4:
         return pattern, first, True
-    around = ndimage.uniform_filter(ink.clip(0), (count // 2 | 1, ACROSS))[first::count]
+    around = ndimage.uniform_filter(ink.clip(0), (count // 2 | 1, ACROSS), mode="constant")[first::count]
     even, odd = np.median(around[::2], axis=0), np.median(around[1::2], axis=0)
     place = np.abs(even - odd).argmax()
     offset = int(odd[place] > even[place])
