@@ -8,7 +8,7 @@ import numpy as np
 
 from gpucontour.errors import SettingsError
 
-MILLIMETRES_PER_INCH = 25.4
+CENTIMETRE, MILLIMETRES_PER_INCH = 10.0, 25.4
 # Two readings of one picture's scale may differ by this share.
 AGREEMENT = 0.03
 
@@ -25,7 +25,7 @@ class Reference:
         """From ``square=MM``, ``disc=MM``, ``dots=MM``, ``ruler`` or ``ruler=inch``."""
         kind, _, size = (part.strip() for part in str(text).lower().partition("="))
         if kind == "ruler" and size in ("", "mm", "cm", "inch"):
-            return cls(kind, MILLIMETRES_PER_INCH if size == "inch" else 10.0)
+            return cls(kind, MILLIMETRES_PER_INCH if size == "inch" else CENTIMETRE)
         try:
             millimetres = float(size.removesuffix("mm"))
         except ValueError:

@@ -169,7 +169,8 @@ def test_a_ruler_seen_aslant_gives_no_scale():
 def test_graph_paper_and_barcodes_are_no_rulers():
     place, rng = np.arange(600), np.random.default_rng(0)
     lines = np.select([place % 60 < 2, place % 30 == 0, place % 6 == 0], [60, 120, 190], 250)
-    pictures = [np.minimum(lines, lines[:, None]), np.tile(lines, (600, 1))]
+    graph = Image.fromarray(np.minimum(lines, lines[:, None]).astype(np.uint8))
+    pictures = [np.asarray(graph.rotate(angle, 3, fillcolor=250)) for angle in (0, 3, 20)] + [np.tile(lines, (600, 1))]
     for module in (2, 3, 4):
         bars = np.repeat(np.arange(200) % 2 * 230 + 20, rng.integers(1, 4, 200) * module)[:500]
         pictures.append(np.pad(np.tile(bars, (60, 1)), 50, constant_values=250))
