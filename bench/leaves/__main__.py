@@ -13,7 +13,7 @@ import numpy as np
 from bench.common.options import add_choice, add_tuning, parser_for, run
 from bench.common.results import Results, Row
 from bench.common.splits import Split, named_split, paths_of, ranks_of, spread, top1, trained
-from bench.leaves import plantcv_recipe, scales
+from bench.leaves import plantcv_recipe, scales, traits
 from bench.leaves.sheets import in_a_grid, in_a_row
 from bench.robustness.changes import unevenly_lit, with_edge_lines
 from gpucontour import measure_leaves
@@ -27,7 +27,7 @@ from gpucontour.model import Model
 from gpucontour.prediction import MIXED, predict, stream_leaf_predictions
 from gpucontour.settings import settings_for
 
-PARTS = ("scans", "scales", "single", "touching", "naming", "time", "plantcv")
+PARTS = ("scans", "scales", "traits", "single", "touching", "naming", "time", "plantcv")
 SINGLE = ("leafsnap", "imageclef2011", "swedish", "leaves100")
 NAMED = ("swedish", "imageclef2011")
 # How many sheets are put together for a figure, and the shares of a leaf that another covers.
@@ -52,6 +52,8 @@ def benchmark(options: Namespace, results: Results) -> None:
         results.add("Area by four dots against LeafByte", scales.dots(options.data / "scans"), {"Difference, %": 2})
         results.add("The ruler against the traced centimetre", scales.rulers(options.data / "scans"))
         results.add("Scales read where there is no such reference", scales.false_scales(options.data))
+    if "traits" in options.parts:
+        traits.benchmark(options, results)
     if "plantcv" in options.parts:
         if plantcv_recipe.is_installed():
             results.add("Measuring the scans on one core", plantcv_recipe.side_by_side(options.data / "scans"))

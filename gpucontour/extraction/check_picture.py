@@ -138,10 +138,10 @@ def _draw_traits(drawing: _Drawing, leaf: Measured) -> None:
     drawing.lines([stalk], STALK)
     # The marks of a small leaf must not hide it.
     shrink = float(np.clip(leaf.outline.length_px * drawing.zoom / (80 * drawing.line), 0.6, 1))
-    for name, (colour, radius) in reversed(COUNTED.items()):
-        drawing.dots(leaf.view.to_picture(getattr(traits, name)), colour, radius * shrink)
     if np.isfinite(traits.values["base_x"]):
         drawing.dots(axis[:1], "white", 2.2 * shrink)
+    for name, (colour, radius) in reversed(COUNTED.items()):
+        drawing.dots(leaf.view.to_picture(getattr(traits, name)), colour, radius * shrink)
 
 
 def _draw_scale(drawing: _Drawing, scale: Scale | None) -> dict[str, str]:

@@ -95,10 +95,10 @@ def test_a_nearly_round_leaf_is_no_disc(caplog):
 
 
 def test_a_file_whose_pixels_are_not_square_is_measured_rightly(tmp_path):
-    picture = Image.fromarray(sheet((rectangle(80, 80) + 90 + 300j, BLACK)))
+    picture = Image.fromarray(sheet((rectangle(80, 80) + 90 + 300j, BLACK), (rectangle(100, 7) + 170 + 200j, GREEN)))
     picture.resize((520, 800), Image.Resampling.BICUBIC).save(tmp_path / "tall.png", dpi=(100, 200))
     found = measured(tmp_path / "tall.png", "square=20")
-    assert found["length_mm"] == approx([60], rel=0.02)
+    assert found["blade_length_mm"] == approx([60], rel=0.03)
     assert (found["base_y"][0] + found["apex_y"][0]) / 2 == approx(400, abs=6)
 
 
@@ -120,8 +120,9 @@ def test_four_dots_undo_the_perspective(corners, ground, ink):
     ):
         assert found[name] == approx([expected] * 2, rel=0.025)
     # Places stay in the picture.
-    apexes = projected(np.linalg.inv(to_picture), found["apex_x"] + 1j * found["apex_y"])
-    assert np.abs(apexes[:, None] - np.concatenate(leaves)).min(axis=1).max() < 0.4
+    shapes = measured(pixels, "dots=100", table="shapes")
+    points = projected(np.linalg.inv(to_picture), shapes["x"] + 1j * shapes["y"])
+    assert np.abs(points[:, None] - np.concatenate(leaves)).min(axis=1).max() < 0.4
 
 
 @pytest.mark.parametrize(("px_per_mm", "angle"), [(2.4, 0), (3.1, 37), (5.9, 90), (11.8, 205)])
