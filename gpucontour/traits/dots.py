@@ -123,5 +123,6 @@ def _is_square(dots: _Dots) -> bool:
     turn, shear = np.array([local_map(homography, centre) for centre in dots.centre]).T
     stretch = turn**2 * dots.stretch + 2 * turn * shear * dots.spread + shear**2 * dots.stretch.conj()
     spread = (abs(turn) ** 2 + abs(shear) ** 2) * dots.spread + 2 * (turn * shear.conj() * dots.stretch).real
-    oval = stretch / spread
-    return bool(abs(oval.mean()) < ROUND and np.abs(oval).max() < 2 * ROUND and spread.max() < 1.35 * spread.min())
+    # Glare or a speck may spoil one dot.
+    *_, second_worst, worst = np.sort(np.abs(stretch / spread))
+    return bool(second_worst < ROUND and worst < 4 * ROUND and spread.max() < 1.35 * spread.min())
