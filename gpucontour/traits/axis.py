@@ -15,6 +15,7 @@ SMOOTH_BOW = _BOWS @ np.linalg.pinv(_BOWS)
 SLENDER, BROAD = 0.35, 0.55
 # What a point's reach loses for its squared angle off the line through the centre, and gains for being a tip.
 OFF_CENTRE, POINTED = 2.0, 0.15
+LEVER = 0.5  # the way from the base to the centre, as a share of the farthest reach
 # A twin lies this far aside in radians and reaches nearly as far, and nothing between the two stands out by this share
 # of their distance.
 STRAIGHT_AHEAD, EVEN_TWINS, TRUNCATE = 0.15, 0.9, 0.04
@@ -36,6 +37,8 @@ def apex_of(margin: np.ndarray, base: complex, area: float, centre: complex, *, 
     ahead = (margin - base) * np.conj(centre - base)
     distance = np.abs(margin - base)
     breadth = 1 if broad else min(area / distance.max() ** 2, 1)
+    # A base near the centre gives a poor bearing.
+    breadth *= min(abs(centre - base) / (LEVER * distance.max()), 1) ** 2
     window = max(round(0.15 * area**0.5), 2)
     reach = distance / distance.max() * (1 - OFF_CENTRE * breadth * np.angle(ahead) ** 2)
     return int((reach + POINTED * amplitude(margin, window) / window).argmax())

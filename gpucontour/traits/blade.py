@@ -7,43 +7,32 @@ from itertools import compress
 import numpy as np
 
 from gpucontour.specimens.shapes import contains, swept
-from gpucontour.traits.axis import apex_of, middle_of_end
+from gpucontour.traits.axis import middle_of_end
 from gpucontour.traits.curves import (
     NO_POINTS,
-    amplitude,
-    bridged,
     centroid_of,
     evenly,
-    squared_distances,
     starting_at,
     thinned,
 )
-from gpucontour.traits.ends import Ends, narrow_ends
+from gpucontour.traits.ends import PARALLEL, Ends, narrow_ends
 from gpucontour.traits.leaflets import is_compound
-from gpucontour.traits.lobes import deep_sinuses
+from gpucontour.traits.mirror import MIRROR_POINTS, end_of_mirror_line, is_mirror_line
+from gpucontour.traits.notch import from_notch
 from gpucontour.traits.stalk import is_strip, odds_of_base
 from gpucontour.traits.stipules import NARROW, without_stipules
 
-# Log odds. A sure end is the base, and a likely one if the leaf has no basal sinus. A narrow blade may taper into a
-# stub of a stalk: there a possible end will do, if it leads those within OPPOSITE of halfway round the ring.
-SURE, LIKELY, POSSIBLE, LEAD, OPPOSITE = 1.0, 0.0, -4.0, 1.0, 0.12
+# Log odds. A sure end goes before a basal sinus. A likely one is the base if it is slender or on the mirror line. A
+# narrow blade may taper into a stub: there a possible end will do, if it leads those within OPPOSITE of halfway round.
+BEYOND_DOUBT, SURE, LIKELY, POSSIBLE = 3.0, 1.0, 0.0, -4.0
+LEAD, OPPOSITE = 1.0, 0.12
+# An end with parallel sides that is this many times as long as wide needs lower odds.
+PLAIN_LENGTH, PLAIN_ODDS = 1.5, -2.5
 FAR_END = 0.75  # of the way from the centre to the farthest point
-# Thicknesses, as shares of the span.
-NARROW_BLADE, NEEDLE = 0.5, 0.15
+NARROW_BLADE = 0.29  # its area over its squared span
+NEEDLE = 0.15  # its thickness over its span
 # Lengths over widths: a shorter end is the blade's own, and a longer one that is as wide as the leaf is a needle's.
 STUB, SLENDER = 0.8, 3.0
-MIRROR_POINTS = 160
-MOST_NOTCHES = 8
-# From here on, lengths are shares of the square root of the area.
-# A leaf with a longer span has no basal sinus that is open, or that is closed to a hole.
-SLENDER_WITH_NOTCH, SLENDER_WITH_SLIT = 2.1, 1.65
-SHORTEST_GAP = 0.08
-LOPSIDED = 0.07
-PLACE_WEIGHT, NEAR_CENTRE = 0.1, 0.22
-# A sinus that ends farther from the centre is the base only if no other is nearly as deep.
-DEEP_NOTCH = 0.4
-# As a share of the farthest point's: opposite a bite in the side of a leaf, the margin reaches less far.
-APEX_REACH = 0.75
 
 
 @dataclass(frozen=True)
@@ -62,15 +51,28 @@ def find_blade(ring: np.ndarray, holes: Sequence[np.ndarray]) -> Blade:
     best = int(odds.argmax())
     if ends.thickness < NEEDLE and ends.slenderness[best] > SLENDER and is_strip(ends)[best]:
         return _without_stalk(ring, ends.tip[best], holes, oriented=False)
-    if odds[best] < SURE and (found := _past_stipules(ring, ends.span, holes) or _at_notch(ring, ends.span, holes)):
-        return found
-    opposite = np.abs((ends.tip - ends.tip[best]) % len(ring) / len(ring) - 0.5) < OPPOSITE
-    leads = odds[best] > max(POSSIBLE, odds[opposite].max(initial=-np.inf) + LEAD)
-    radius = np.abs(ring - centroid_of(ring))
-    is_far_end = radius[ends.tip[best]] > FAR_END * radius.max()
-    if odds[best] > LIKELY or (leads and is_far_end and ends.thickness < NARROW_BLADE):
+    if odds[best] < SURE:
+        if blade := _past_stipules(ring, ends.span, holes):
+            return blade
+        if notched := from_notch(ring, ends.span, holes):
+            return Blade(*notched, oriented=True)
+    if _is_base(ring, ends, odds, best):
         return _at_end(ring, ends, best, holes)
-    return _without_stalk(ring, _end_of_mirror_line(ring, ends), holes, oriented=False)
+    return _without_stalk(ring, end_of_mirror_line(ring, ends.tip), holes, oriented=False)
+
+
+def _is_base(ring: np.ndarray, ends: Ends, odds: np.ndarray, best: int) -> bool:
+    if odds[best] > BEYOND_DOUBT or (odds[best] > LIKELY and ends.slenderness[best] > SLENDER):
+        return True
+    if odds[best] > PLAIN_ODDS and ends.slenderness[best] > PLAIN_LENGTH and ends.parting[best] < PARALLEL:
+        return True
+    rays = ring - centroid_of(ring)
+    ray = rays[ends.tip[best]]
+    if swept(ring).sum() > NARROW_BLADE * ends.span**2 or abs(ray) < FAR_END * np.abs(rays).max():
+        # A tooth or the tip of a lobe may look like a stub.
+        return odds[best] > LIKELY and is_mirror_line(thinned(rays, MIRROR_POINTS), ray)
+    opposite = np.abs((ends.tip - ends.tip[best]) % len(ring) / len(ring) - 0.5) < OPPOSITE
+    return odds[best] > min(LIKELY, max(POSSIBLE, odds[opposite].max(initial=-np.inf) + LEAD))
 
 
 def _without_stalk(ring: np.ndarray, tip: int, holes: Sequence[np.ndarray], *, oriented: bool) -> Blade:
@@ -103,65 +105,3 @@ def _past_stipules(ring: np.ndarray, span: float, holes: Sequence[np.ndarray]) -
     blade = _at_end(rest, ends, best, [hole for hole in holes if contains(rest, hole[:1])])
     # On a compound leaf, that was a leaflet.
     return None if is_compound(blade.margin, blade.holes) else blade
-
-
-def _lopsidedness(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """For each line through 0, how far the mirrored points lie from the points, as a root mean square."""
-    mirrored = points.conj() * np.exp(2j * np.angle(directions))[:, None]
-    gaps = squared_distances(points, mirrored.ravel()).min(axis=0).reshape(mirrored.shape)
-    return np.sqrt(np.abs(gaps.mean(axis=1)))
-
-
-def _at_notch(ring: np.ndarray, span: float, holes: Sequence[np.ndarray]) -> Blade | None:
-    """The blade whose base is the sinus on its mirror line. Overlapping basal lobes close that sinus to a hole."""
-    area, centre = swept(ring).sum(), centroid_of(ring)
-    size = area**0.5
-    if span > SLENDER_WITH_NOTCH * size:
-        return None
-    ring = starting_at(ring, int(np.abs(ring - centre).argmax()))
-    radius = np.abs(ring - centre)
-    sinuses = deep_sinuses(ring, size)
-    sinuses = sinuses[np.argsort(-sinuses.depth)[:MOST_NOTCHES]]
-    notches = [first + radius[first:last].argmin() for first, last in zip(sinuses.before, sinuses.after, strict=True)]
-    gaps = [hole for hole in holes[:MOST_NOTCHES] if len(hole) > SHORTEST_GAP * size]
-    slits = [gap for gap in gaps if span < SLENDER_WITH_SLIT * size and _points_at(gap, centre)]
-    bases = np.array([*ring[notches], *(slit[np.abs(slit - centre).argmin()] for slit in slits)], complex)
-    if not len(bases):
-        return None
-
-    stride = len(ring) // (4 * MIRROR_POINTS) + 1
-    coarse = ring[::stride] / stride
-    apexes = stride * coarse[[apex_of(coarse, base / stride, area / stride**2, centre / stride) for base in bases]]
-    points = np.concatenate([own[:: len(ring) // MIRROR_POINTS + 1] for own in (ring, *gaps)])
-    error = _lopsidedness(points - centre, apexes - bases) / size
-    # The basal sinus comes near the centre, and the apex opposite it lies far out.
-    inward, outward = np.abs(bases - centre), np.abs(apexes - centre)
-    best = int((error + PLACE_WEIGHT * (np.maximum(inward / size, NEAR_CENTRE) - outward / size)).argmin())
-    rivals = np.delete(sinuses.depth, best).max(initial=0) if best < len(sinuses) else 0
-    stands_out = inward[best] < DEEP_NOTCH * size or (best < len(sinuses) and sinuses.depth[best] > 1.5 * rivals)
-    if error[best] > LOPSIDED or outward[best] < APEX_REACH * radius.max() or not stands_out:
-        return None
-    if is_compound(ring, holes):
-        return None
-    if best < len(notches):
-        return Blade(starting_at(ring, notches[best]), holes, oriented=True)
-    slit = slits[best - len(notches)]
-    opened = bridged([ring, slit])
-    margin = evenly(starting_at(opened, int(np.abs(opened - bases[best]).argmin())), 1)
-    return Blade(margin, [hole for hole in holes if hole is not slit], oriented=True)
-
-
-def _points_at(hole: np.ndarray, centre: complex) -> bool:
-    radial = hole * np.conj(hole.mean() - centre)
-    return bool(np.ptp(radial.real) > 1.2 * np.ptp(radial.imag))
-
-
-def _end_of_mirror_line(ring: np.ndarray, ends: Ends) -> int:
-    """The blunter end of the longest line from a tip that mirrors the ring well."""
-    area, centre = swept(ring).sum(), centroid_of(ring)
-    tips = ring[ends.tip]
-    error = _lopsidedness(thinned(ring, MIRROR_POINTS) - centre, tips - centre)
-    tip = int(ends.tip[(error - 0.3 * np.abs(tips - centre)).argmin()])
-    other = apex_of(ring, ring[tip], area, centre)
-    bulge = amplitude(ring, len(ring) // 12)
-    return tip if bulge[tip] < bulge[other] else other

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpucontour.specimens.shapes import swept
+from gpucontour.specimens.shapes import TINY, swept
 from gpucontour.traits.curves import amplitude, peaks_of_runs, span_of, starting_at
 
 # Lengths are shares of the leaf's span. The outline is followed this far to either side of a tip.
 WALKS = np.concatenate([np.arange(1, 40) * 0.004, 0.16 + np.arange(75) * 0.012])
 # One side of a bent stalk is longer, and its tip may be a corner of the cut, so the sides are paired at several shifts.
 SHIFTS = np.linspace(-1, 1, 9)
-TIP_WINDOW, MOST_ENDS = 0.02, 32
+TIP_WINDOW, TIP_BULGE, MOST_ENDS = 0.02, 0.25, 32
 # No stalk is wider than this, but for a swelling at its free end that is this long.
 WIDEST, SWELLING = 0.12, 0.06
 # Nor is it thinner, though the bridge over a gap in a pale one has no width.
@@ -38,6 +38,11 @@ class Ends:
     def width_at(self, walk: np.ndarray | float) -> np.ndarray:
         return self.widths[np.arange(len(self.tip)), np.searchsorted(self.walks[:-1], walk)]
 
+    @property
+    def parting(self) -> np.ndarray:
+        """How fast the sides part in the middle of each end: 0 if they are parallel."""
+        return (self.width_at(0.7 * self.walk) - self.width_at(0.35 * self.walk)) / (0.35 * self.walk)
+
 
 def narrow_ends(ring: np.ndarray) -> Ends:
     """Of a ring with steps of 1. There is at least one."""
@@ -60,7 +65,8 @@ def _tips(ring: np.ndarray, span: float) -> np.ndarray:
     window = max(round(TIP_WINDOW * span), 2)
     bulge = (amplitude(ring, window) + amplitude(ring, 3 * window) / 3) / (2 * window)
     seam = int(bulge.argmin())
-    tips = (peaks_of_runs(starting_at(bulge, seam), min(0.25, 0.6 * bulge.max())) + seam) % len(ring)
+    floor = min(TIP_BULGE, bulge.max() - 0.4 * abs(bulge.max()) - TINY)
+    tips = (peaks_of_runs(starting_at(bulge, seam), floor) + seam) % len(ring)
     return tips[np.argsort(-bulge[tips])[:MOST_ENDS]]
 
 

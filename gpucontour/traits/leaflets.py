@@ -12,7 +12,7 @@ from gpucontour.traits.lobes import deep_sinuses
 # Beside the widest body: thinner discs are left out, and thinner bodies are no leaflets.
 THINNEST, SMALLEST = 0.08, 0.3
 # A neck's width beside its body's. Three bodies with necks make a leaf compound, and so do two with a plain one.
-NECK, PLAIN_NECK = 0.55, 0.25
+NECK, PLAIN_NECK = 0.5, 0.25
 # A passage that is this wide, beside a disc, is no neck at all.
 EASY = 0.9
 # An arc with less than this share of the usual area is a piece of the rachis, or a leaflet's lobe.

@@ -11,7 +11,7 @@ from gpucontour.traits.blade import Blade, find_blade
 from gpucontour.traits.curves import NO_POINTS, centroid_of, directed, length_of, spacing_of, span_of, unit_ring
 from gpucontour.traits.form import angle_at, asymmetry, circularity, solidity
 from gpucontour.traits.leaflets import is_compound, is_fascicle, is_lace, leaflet_middles
-from gpucontour.traits.lobes import deep_sinuses, incision, is_lobed, lobe_tips, without_basal_corners
+from gpucontour.traits.lobes import between_lobes, deep_sinuses, incision, is_lobed, lobe_tips
 from gpucontour.traits.parameters import TRAITS
 from gpucontour.traits.teeth import Teeth, find_teeth
 
@@ -73,7 +73,7 @@ def leaf_traits(rings: Sequence[np.ndarray], holes: Sequence[np.ndarray] = (), *
         return unmeasured
 
     ring = unit_ring(rings, step)
-    if is_fascicle(ring):
+    if swept(ring).sum() < LEAST_AREA or is_fascicle(ring):
         return unmeasured
     blade = find_blade(ring, [directed(hole, -1) / step for hole in holes])
     if swept(blade.margin).sum() < LEAST_AREA or (cut_by_frame and _is_cut(blade.margin)):
@@ -98,7 +98,7 @@ def _measure(blade: Blade) -> tuple[dict[str, float], dict[str, np.ndarray]]:
         apex = apex_of(margin, margin[0], area, centre, broad=True)
     else:
         apex = between_twins(margin, margin[0], middle_of_end(margin, tip, area), centre)
-    sinuses = sinuses if compound else without_basal_corners(margin, size, sinuses)
+    sinuses = sinuses if compound else between_lobes(margin, size, sinuses)
     lobed = not compound and is_lobed(sinuses, apex, size)
     axis = axis_of(margin, apex, may_bend=not (lobed or compound))
 

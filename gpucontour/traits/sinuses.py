@@ -22,6 +22,10 @@ class Sinuses(Rows):
     depth: np.ndarray  # below that line
     opening: np.ndarray  # the angle at the bottom between those two points, in degrees
 
+    def spans(self, places: np.ndarray) -> np.ndarray:
+        """Whether one of the sorted places lies between each one's tips."""
+        return np.searchsorted(places, self.before) < np.searchsorted(places, self.after)
+
 
 def concave_points(margin: np.ndarray, half_window: int, floor: float) -> np.ndarray:
     """The deepest point of each concave arc, but for those whose window spans the margin's start."""
@@ -32,23 +36,35 @@ def concave_points(margin: np.ndarray, half_window: int, floor: float) -> np.nda
 
 def measure_sinuses(margin: np.ndarray, bottom: np.ndarray, reach: float = np.inf) -> Sinuses:
     """Each one reaches to its neighbours or the margin's ends, and at most ``reach`` points to either side."""
+    return _sinuses(margin, bottom, *_tips(margin, bottom, reach))
+
+
+def deepened_sinuses(margin: np.ndarray, near: np.ndarray) -> Sinuses:
+    """Likewise, but one that was found on the flank of a larger sinus slides to the bottom of that."""
+    before, after = _tips(margin, near, np.inf)
+    steps = [(tip - near)[:, None] * np.append(0, FLANK) for tip in (before, after)]
+    places = near[:, None] + np.concatenate(steps, axis=1).astype(np.intp)
+    heights = left_of((margin[after] - margin[before])[:, None], margin[places])
+    bottom, first = np.unique(places[np.arange(len(near)), heights.argmin(axis=1)], return_index=True)
+    return _sinuses(margin, bottom, before[first], after[first])
+
+
+def _tips(margin: np.ndarray, bottom: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """A line over each sinus is moved, a few times, to the two points that stand out most from it."""
+    if not len(bottom):
+        return bottom, bottom
     bounds, each = np.concatenate([[0], bottom, [len(margin) - 1]]), np.arange(len(bottom))
     steps = np.ceil(np.minimum(bounds[1:] - bounds[:-1], reach)[:, None] * FLANK).astype(np.intp)
-    behind, ahead = bottom[:, None] - steps[:-1], bottom[:, None] + steps[1:]
-    first_flank, second_flank = margin[behind].conj(), margin[ahead].conj()
-    first = second = np.full(len(bottom), len(FLANK) * 2 // 3)
+    places = bottom[:, None] + np.array([-steps[:-1], steps[1:]])
+    flanks, side = margin[places], np.array([[0], [1]])
+    touched = np.full((2, len(bottom)), len(FLANK) * 2 // 3)
     for _ in range(TANGENT_ROUNDS):
-        line = (second_flank[each, second] - first_flank[each, first]).conj()[:, None]
-        first, second = (line * first_flank).imag.argmax(axis=1), (line * second_flank).imag.argmax(axis=1)
-    before, after = behind[each, first], ahead[each, second]
+        before, after = flanks[side, each, touched]
+        touched = (flanks * (after - before).conj()[:, None]).imag.argmin(axis=2)
+    before, after = places[side, each, touched]
+    return before, after
+
+
+def _sinuses(margin: np.ndarray, bottom: np.ndarray, before: np.ndarray, after: np.ndarray) -> Sinuses:
     back, forth = margin[before] - margin[bottom], margin[after] - margin[bottom]
     return Sinuses(bottom, before, after, left_of(forth - back, back), np.angle(forth * back.conj(), deg=True) % 360)
-
-
-def deepest_points(margin: np.ndarray, sinuses: Sinuses) -> np.ndarray:
-    """Where each is deepest. One that was found on the flank of a larger sinus slides to the bottom of that."""
-    bottom, each = sinuses.bottom[:, None], np.arange(len(sinuses))
-    shares = np.concatenate([[0], FLANK])
-    flanks = [bottom + ((tip[:, None] - bottom) * shares).astype(np.intp) for tip in (sinuses.before, sinuses.after)]
-    places, line = np.concatenate(flanks, axis=1), margin[sinuses.after] - margin[sinuses.before]
-    return places[each, left_of(line[:, None], margin[places]).argmin(axis=1)]

@@ -34,7 +34,7 @@ def signs_of_base(ring: np.ndarray, ends: Ends) -> dict[str, np.ndarray]:
     centre, each = centroid_of(ring), np.ones(len(ends.tip))
     joint = (ring.take(ends.first, mode="wrap") + ring.take(ends.last, mode="wrap")) / 2 - centre
     aside = left_of(joint[:, None], thinned(ring, 128) - centre) / ends.span
-    parting = (ends.width_at(0.7 * ends.walk) - ends.width_at(0.35 * ends.walk)) / (0.35 * ends.walk)
+    parting = ends.parting
     lengths = {
         "width_at_tip": ends.width_at(0.012),
         "width_near_tip": ends.width_at(0.04),

@@ -31,17 +31,17 @@ class Teeth:
     heights: np.ndarray
 
 
-def find_teeth(margin: np.ndarray, size: float, apex: int, between_lobes: np.ndarray) -> Teeth:
-    """On a margin with steps of 1 from the base. ``between_lobes`` are the sorted indices of sinuses that are taken."""
+def find_teeth(margin: np.ndarray, size: float, apex: int, taken: np.ndarray) -> Teeth:
+    """On a margin with steps of 1 from the base. ``taken`` are the sorted indices of the sinuses between lobes."""
     half_window = max(round(HALF_WINDOW * size), LEAST_HALF_WINDOW)
     fine = _sinuses(margin, half_window, max(LEAST_DEPTH * size, NOISE))
     coarse = _sinuses(margin, COARSE * half_window, max(COARSE * LEAST_DEPTH * size, NOISE))
-    bottom = np.union1d(fine.bottom, coarse.bottom[~_spans(coarse, fine.bottom)])
+    bottom = np.union1d(fine.bottom, coarse.bottom[~coarse.spans(fine.bottom)])
     if len(bottom) < FEW:
         return Teeth(bottom[:0], np.zeros(0))
     # With the noise between them gone, sinuses reach to the tips of large teeth too.
     sinuses = measure_sinuses(margin, bottom, WIDEST_GAP * size)
-    sinuses = sinuses[~_spans(sinuses, between_lobes)]
+    sinuses = sinuses[~sinuses.spans(taken)]
     tips, first = np.unique(np.where(sinuses.bottom < apex, sinuses.before, sinuses.after), return_index=True)
     sinuses = sinuses[first]
     bulge, broad_bulge = (amplitude(margin, own)[tips] / own for own in (half_window, COARSE * half_window))
@@ -70,8 +70,3 @@ def _sinuses(margin: np.ndarray, half_window: int, least_depth: float) -> Sinuse
     bottom = concave_points(margin, half_window, LEAST_HOLLOW * half_window)
     sinuses = measure_sinuses(margin, bottom, REACH * half_window)
     return sinuses[sinuses.depth > least_depth]
-
-
-def _spans(sinuses: Sinuses, places: np.ndarray) -> np.ndarray:
-    """Whether one of the sorted places lies between each one's tips."""
-    return np.searchsorted(places, sinuses.before) < np.searchsorted(places, sinuses.after)
