@@ -7,7 +7,7 @@ from urllib.parse import quote
 import numpy as np
 
 # Both readers look for these anywhere in a line, so that a picture called ELM.jpg would start a new specimen.
-_KEYWORD_START = re.compile("(?=LM|ID|IMAGE|SCALE|CURVE|POINTS|OUTLINES).")
+_KEYWORD_START = re.compile("(?=LM|ID|IMAGE|(?i:SCALE)|CURVE|POINTS|OUTLINES).")
 _ESCAPE = re.compile("%[0-9A-F]{2}")
 
 

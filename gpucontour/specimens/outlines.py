@@ -214,12 +214,12 @@ def _patches(
     return tissue | patch, np.where(tissue, colour, np.inf)
 
 
-def _perimeter(ring: np.ndarray) -> float:
+def perimeter_of(ring: np.ndarray) -> float:
     steps = np.diff(np.convolve(np.pad(ring, (2, 3), "wrap"), SMOOTHING, "valid"))
     return float(np.abs(steps).sum())
 
 
-def _longest_chord(points: np.ndarray) -> complex:
+def longest_chord(points: np.ndarray) -> complex:
     """Among the outermost points in many directions, and then among all for each of its ends."""
     toward = np.exp(2j * np.pi * np.arange(64) / 64)
     outermost = points[(np.column_stack([toward.real, toward.imag]) @ np.stack([points.real, points.imag])).argmax(1)]
@@ -242,7 +242,7 @@ def _measured(finding: Finding, thing: int, traced: list[np.ndarray]) -> Outline
         island[at + 1 :] |= contains(outer[at], firsts[at + 1 :])
     rings = [ring for ring, inside in zip(outer, island, strict=True) if not inside]
     points, area = np.concatenate(rings), sum(swept(ring).sum() for ring in rings)
-    longest = _longest_chord(points)
+    longest = longest_chord(points)
     centroid = sum(swept(ring) @ (ring + np.roll(ring, -1)) for ring in rings) / (3 * area)
     return Outline(
         x=centroid.real,
@@ -255,7 +255,7 @@ def _measured(finding: Finding, thing: int, traced: list[np.ndarray]) -> Outline
         cut_by_frame=_is_cut(finding, points / picture.reduction),
         length_px=abs(longest),
         width_px=np.ptp((points * longest.conjugate()).imag) / abs(longest),
-        perimeter_px=sum(map(_perimeter, rings)),
+        perimeter_px=sum(map(perimeter_of, rings)),
         area_px2=area,
         hole_area_px2=max(round(area - sum(areas) * picture.reduction**2, 6), 0),
         touching=bool(pieces.contact[own].max() == Contact.LIKELY),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpucontour.specimens.outlines import Outline, _longest_chord, _perimeter
+from gpucontour.specimens.outlines import Outline, longest_chord, perimeter_of
 from gpucontour.specimens.shapes import swept
 
 
@@ -56,13 +56,13 @@ class TopView:
         """With the lengths and areas of this view. Its places stay in the picture."""
         rings, holes = ([*map(self.from_picture, own)] for own in (outline.rings, outline.holes))
         points = np.concatenate(rings)
-        longest = _longest_chord(points)
+        longest = longest_chord(points)
         hole_growth = _area(holes) / _area(outline.holes) if holes else 1
         return replace(
             outline,
             length_px=abs(longest),
             width_px=np.ptp((points * longest.conjugate()).imag) / abs(longest),
-            perimeter_px=sum(map(_perimeter, rings)),
+            perimeter_px=sum(map(perimeter_of, rings)),
             area_px2=_area(rings),
             hole_area_px2=outline.hole_area_px2 * hole_growth,
         )
