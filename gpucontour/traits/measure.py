@@ -121,13 +121,13 @@ def _measure(blade: Blade) -> tuple[dict[str, float], dict[str, np.ndarray]]:
     if lace:
         return values, places
 
-    if lobed:
-        places["lobes"] = margin[lobe_tips(margin, sinuses)]
+    lobes = lobe_tips(margin, sinuses) if lobed else np.zeros(0, np.intp)
+    places["lobes"] = margin[lobes]
     if compound:
         places["leaflets"] = leaflet_middles(margin, sinuses.bottom)
         if len(places["leaflets"]) < 2:
             return values, places | {"leaflets": NO_POINTS}
-    teeth = find_teeth(margin, size, apex, sinuses.bottom)
+    teeth = find_teeth(margin, size, apex, sinuses.bottom, lobes)
     if of_teeth := _of_teeth(margin, teeth):
         places["teeth"] = margin[teeth.tips]
     return values | of_teeth | {"lobes": len(places["lobes"]), "leaflets": len(places["leaflets"])}, places

@@ -31,8 +31,8 @@ class Teeth:
     heights: np.ndarray
 
 
-def find_teeth(margin: np.ndarray, size: float, apex: int, taken: np.ndarray) -> Teeth:
-    """On a margin with steps of 1 from the base. ``taken`` are the sorted indices of the sinuses between lobes."""
+def find_teeth(margin: np.ndarray, size: float, apex: int, taken: np.ndarray, lobes: np.ndarray) -> Teeth:
+    """On a margin with steps of 1 from the base, less the sorted sinuses that are ``taken`` and the ``lobes``' tips."""
     half_window = max(round(HALF_WINDOW * size), LEAST_HALF_WINDOW)
     fine = _sinuses(margin, half_window, max(LEAST_DEPTH * size, NOISE))
     coarse = _sinuses(margin, COARSE * half_window, max(COARSE * LEAST_DEPTH * size, NOISE))
@@ -46,7 +46,8 @@ def find_teeth(margin: np.ndarray, size: float, apex: int, taken: np.ndarray) ->
     sinuses = sinuses[first]
     bulge, broad_bulge = (amplitude(margin, own)[tips] / own for own in (half_window, COARSE * half_window))
     bulge = np.maximum(bulge, broad_bulge * (sinuses.depth > ROUNDED_DEPTH * size))
-    convex = bulge > LEAST_BULGE
+    apart = np.abs(tips[:, None] - np.append(lobes, [0, len(margin)])).min(axis=1) > 2 * half_window
+    convex = (bulge > LEAST_BULGE) & apart
     tips, sinuses, bulge = tips[convex], sinuses[convex], bulge[convex]
 
     row = (np.diff(tips, prepend=0) > WIDEST_GAP * size).cumsum()
