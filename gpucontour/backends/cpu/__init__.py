@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import complex64, float32, int32
 
-from gpucontour.backends.cpu import chains, compiler, contours, lookups, pyramid, things, words
+from gpucontour.backends.cpu import chains, compiler, contours, lookups, memory, pyramid, things, words
 from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling, ThingRule
 from gpucontour.backends.residents import resident
 
@@ -33,6 +33,9 @@ class CpuBackend:
     xp: Any = np
     pixels_at_once = 1 << 20  # More fall out of the processor's cache.
 
+    def __init__(self) -> None:
+        memory.keep_freed_memory()
+
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)
 
@@ -52,7 +55,7 @@ class CpuBackend:
     def pyramid(
         self, uploaded: Any, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
     ) -> Pyramid:
-        planes = np.empty((len(Plane) if len(gaussian) else Plane.SMOOTH, int(tiles[:, 1] @ tiles[:, 2])), float32)
+        planes = memory.recycled((len(Plane) if len(gaussian) else int(Plane.SMOOTH), int(tiles[:, 1] @ tiles[:, 2])))
         levels = len(tiles) // len(resampling.sources)
         dither = resident(np, dither, _tiled) if tiles[:, 2].max() <= WIDEST else _tiled(dither, tiles[:, 2].max())
         flare, cleared = float32(resampling.flare), resampling.cleared
@@ -89,14 +92,10 @@ class CpuBackend:
     def trace(self, chains: Chains, min_length: float, min_peaks: Array) -> Contours:
         xy, contrast = _xy(chains.position), chains.contrast
         path, walked, kept = contours.order(xy, contrast, chains.tile, chains.follower, float32(min_length), min_peaks)
-        kept = kept[np.argsort(kept[:, 0])]
-        counts = kept[:, 4] + 1 - kept[:, 3]
-        offsets = np.zeros(len(kept) + 1, int32)
-        np.cumsum(counts, out=offsets[1:])
-        position, even_contrast = np.empty(offsets[-1], complex64), np.empty(offsets[-1], float32)
-        contours.space_evenly(xy, contrast, path, walked, kept, offsets, _xy(position), even_contrast)
-        owner = np.repeat(np.arange(len(kept), dtype=int32), counts)
-        return Contours(position, even_contrast, owner, offsets, kept[:, 3] == 1, chains.tile[kept[:, 0]])
+        even_xy, even_contrast, owner, offsets, closed, tile = contours.space_evenly(
+            xy, contrast, chains.tile, path, walked, kept
+        )
+        return Contours(even_xy.view(complex64)[:, 0], even_contrast, owner, offsets, closed, tile)
 
     def amplitudes(self, lines: Contours, half_windows: np.ndarray, probes: np.ndarray) -> tuple[Array, Array]:
         left, right = np.full((2, len(half_windows), len(lines.position)), -1, float32)

@@ -212,19 +212,31 @@ def crossings(
 
 @compiled
 def _room(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """For the arrays of ``Chains``. Only the pages that are filled take memory."""
+    """For the arrays of ``Chains``."""
     return np.empty((count, 2), float32), np.empty(count, float32), np.empty(count, int32), np.empty(count, int32)
+
+
+@compiled
+def _with_room(found: tuple, used: int, more: int) -> tuple:
+    if used + more <= len(found[0]):
+        return found
+    xy, contrast, tile, follower = _room(2 * used + more)
+    for at in range(used):
+        xy[at, 0], xy[at, 1] = found[0][at, 0], found[0][at, 1]
+        contrast[at], tile[at], follower[at] = found[1][at], found[2][at], found[3][at]
+    return xy, contrast, tile, follower
 
 
 @compiled
 def edges(
     smooth: np.ndarray, gradient: np.ndarray, tiles: np.ndarray, thresholds: np.ndarray, min_alignment: float
 ) -> tuple:
-    (xy, contrast, tile, follower), base = _room(len(smooth)), 0
     most = (tiles[:, 1] * tiles[:, 2]).max()
+    (xy, contrast, tile, follower), base = _room(most + len(smooth) // 6), 0
     tangent, pixels = np.empty((most, 2), float32), np.empty(most, int32)
     for index, (first, height, width) in enumerate(tiles):
         own, shape = slice(first, first + height * width), (height, width)
+        xy, contrast, tile, follower = _with_room((xy, contrast, tile, follower), base, most)
         found = xy[base:], contrast[base:], tangent, pixels
         count = maxima(smooth[own].reshape(shape), gradient[own].reshape(shape), thresholds[index], *found)
         link(xy[base:], tangent, pixels[:count], width, min_alignment, base, follower[base:])
@@ -234,10 +246,12 @@ def edges(
 
 @compiled
 def isolines(figure: np.ndarray, tiles: np.ndarray, levels: int, level: float) -> tuple:
-    (xy, contrast, tile, follower), base = _room(2 * (tiles[::levels, 1] * tiles[::levels, 2]).sum()), 0
+    most = 2 * (tiles[:, 1] * tiles[:, 2]).max()
+    (xy, contrast, tile, follower), base = _room(most + len(figure) // 16), 0
     for index in range(0, len(tiles), levels):
         first, height, width = tiles[index]
         own = figure[first : first + height * width].reshape(height, width)
+        xy, contrast, tile, follower = _with_room((xy, contrast, tile, follower), base, most)
         count = crossings(own, level, base, xy[base:], contrast[base:], follower[base:])
         tile[base : base + count], base = index, base + count
     return xy[:base], contrast[:base], tile[:base], follower[:base]

@@ -1,9 +1,12 @@
 """Ordering chains into contours, and the windowed amplitude along them."""
 
 import numpy as np
-from numpy import float32, int32, uint8, uint32
+from numpy import float32, int32, uint8, uint32, uint64
 
 from gpucontour.backends.cpu.compiler import compiled
+
+# A chain's first point, the span that it takes in walking order, whether it is closed, and its number of even steps.
+_CHAIN = np.dtype([(name, int32) for name in ("head", "start", "end", "closed", "steps")])
 
 
 @compiled
@@ -17,22 +20,26 @@ def order(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Walk every chain.
 
-    Returns the points in walking order, the distance walked to each, and a row for each chain that is kept: its
-    first point, the span that it takes in that order, whether it is closed, and its number of even steps. A closed
-    chain ends on its first point again.
+    Returns the points in walking order, the distance walked to each, and the chains that are kept. A closed chain
+    ends on its first point again.
     """
     count = follower.size
     followed = np.zeros(count + 1, uint8)
     for index in range(count):
         followed[uint32(follower[index] + 1)] = 1
-    seen = np.zeros(count, uint8)
+    seen, heads = np.zeros(count, uint8), np.empty(count + 1, uint32)
     path, walked = np.empty(count + count // 2 + 2, uint32), np.empty(count + count // 2 + 2, float32)
-    kept = np.empty((count // 2 + 1, 5), int32)
+    kept = np.empty(count // 2 + 1, _CHAIN)
     used = chains = 0
     # Open chains first: what is then unseen lies on a loop, and is met at the loop's earliest point.
     for closed in range(2):
-        for head in range(count):
-            if seen[head] if closed else followed[head + 1]:
+        # Listed first, since no branch could foresee which points they are.
+        listed = uint64(0)
+        for at in range(count):
+            heads[listed] = at
+            listed += uint64((seen[at] == 0) & (follower[at] >= 0) & (followed[at + 1] == closed))
+        for head in heads[:listed]:
+            if seen[head]:
                 continue
             point, end, length, peak = uint32(head), used + 1, float32(0), contrast[head]
             path[used], walked[used], seen[head] = head, 0, 1
@@ -46,37 +53,44 @@ def order(
                 if ahead == head:
                     break
             if length >= min_length and peak >= min_peaks[tile[head]]:
-                row = kept[chains]
-                row[0], row[1], row[2], row[3], row[4] = head, used, end, closed, int(length + float32(0.5))
+                own = kept[chains]
+                own.head, own.start, own.end, own.closed, own.steps = (
+                    head,
+                    used,
+                    end,
+                    closed,
+                    int(length + float32(0.5)),
+                )
                 used, chains = end, chains + 1
     return path, walked, kept[:chains]
 
 
 @compiled
 def space_evenly(
-    xy: np.ndarray,
-    contrast: np.ndarray,
-    path: np.ndarray,
-    walked: np.ndarray,
-    kept: np.ndarray,
-    offsets: np.ndarray,
-    even_xy: np.ndarray,
-    even_contrast: np.ndarray,
-) -> None:
-    """Interpolate each chain that ``order`` kept at equal steps of its length."""
-    for chain in range(len(kept)):
-        at, last = uint32(kept[chain, 1]), uint32(kept[chain, 2] - 1)
-        step = walked[last] / float32(kept[chain, 4])
-        for index in range(offsets[chain + 1] - offsets[chain]):
+    xy: np.ndarray, contrast: np.ndarray, tile: np.ndarray, path: np.ndarray, walked: np.ndarray, kept: np.ndarray
+) -> tuple:
+    """The arrays of ``Contours``: each chain that ``order`` kept, interpolated at equal steps of its length."""
+    kept = kept[np.argsort(kept["head"], kind="mergesort")]
+    offsets = np.zeros(len(kept) + 1, int32)
+    offsets[1:] = (kept["steps"] + 1 - kept["closed"]).cumsum()
+    even_xy, even_contrast = np.empty((offsets[-1], 2), float32), np.empty(offsets[-1], float32)
+    owner, one = np.empty(offsets[-1], int32), uint64(1)
+    for number, chain in enumerate(kept):
+        at, last = uint64(chain.start), uint64(chain.end - 1)
+        step = walked[last] / float32(chain.steps)
+        for index in range(offsets[number + 1] - offsets[number]):
             distance = float32(index) * step
-            while at + uint32(1) < last and walked[at + uint32(1)] < distance:
-                at += uint32(1)
-            share = (distance - walked[at]) / max(walked[at + uint32(1)] - walked[at], float32(1e-6))
-            share = min(share, float32(1))
-            start, end, out = path[at], path[at + uint32(1)], uint32(offsets[chain] + index)
+            # Nearly every point lies up to two links on, which no branch could foresee.
+            near, far = min(at + one, last), min(at + one + one, last)
+            at += uint64((near < last) & (walked[near] < distance)) + uint64((far < last) & (walked[far] < distance))
+            while (at + one < last) & (walked[at + one] < distance):
+                at += one
+            share = min((distance - walked[at]) / max(walked[at + one] - walked[at], float32(1e-6)), float32(1))
+            start, end, out = path[at], path[at + one], uint32(offsets[number] + index)
             even_xy[out, 0] = xy[start, 0] + share * (xy[end, 0] - xy[start, 0])
             even_xy[out, 1] = xy[start, 1] + share * (xy[end, 1] - xy[start, 1])
-            even_contrast[out] = contrast[start] + share * (contrast[end] - contrast[start])
+            even_contrast[out], owner[out] = contrast[start] + share * (contrast[end] - contrast[start]), number
+    return even_xy, even_contrast, owner, offsets, kept["closed"] == 1, tile[kept["head"]]
 
 
 @compiled

@@ -17,6 +17,7 @@ from gpucontour.backends.cpu.lanes import (
     prefetch,
     scratch,
     spread,
+    sqrt,
     store,
     store_first,
     transpose,
@@ -216,36 +217,66 @@ def halve(planes: np.ndarray, fine: np.ndarray, coarse: np.ndarray, dither: np.n
 
 
 @compiled
-def gradients(luma: np.ndarray, gaussian: np.ndarray, smooth: np.ndarray, gradient: np.ndarray) -> None:
-    """The Gaussian, columns first, and its Sobel magnitude, for one (height, width) tile with the border repeated."""
-    height, width = luma.shape
-    g0, g1, g2, g3, g4 = gaussian[4], gaussian[3], gaussian[2], gaussian[1], gaussian[0]
-    line = np.empty(width + 8, float32)
-    inner = line[4:]
-    last = height - 1
-    for y in range(height):
-        a, b, c, d = luma[max(y - 4, 0)], luma[max(y - 3, 0)], luma[max(y - 2, 0)], luma[max(y - 1, 0)]
-        i, h, g, f = luma[min(y + 4, last)], luma[min(y + 3, last)], luma[min(y + 2, last)], luma[min(y + 1, last)]
-        e, out = luma[y], smooth[y]
-        for x in range(width):
-            inner[x] = g0 * e[x] + g1 * (d[x] + f[x]) + g2 * (c[x] + g[x]) + g3 * (b[x] + h[x]) + g4 * (a[x] + i[x])
-        for x in range(4):
-            line[x], line[width + 4 + x] = inner[0], inner[width - 1]
-        for x in range(width):
-            near = g0 * line[x + 4] + g1 * (line[x + 3] + line[x + 5]) + g2 * (line[x + 2] + line[x + 6])
-            out[x] = near + g3 * (line[x + 1] + line[x + 7]) + g4 * (line[x] + line[x + 8])
+def _blurred(taps: tuple, middle: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    """From the middle value and the sums of those at each distance from it."""
+    return taps[0] * middle + taps[1] * first + taps[2] * second + taps[3] * third + taps[4] * fourth
 
-    sums, steps = np.empty(width + 2, float32), np.empty(width + 2, float32)
-    for y in range(height):
-        above, here, below, out = smooth[max(y - 1, 0)], smooth[y], smooth[min(y + 1, last)], gradient[y]
-        for x in range(width):
-            sums[x + 1] = (above[x] + below[x]) + float32(2) * here[x]
-            steps[x + 1] = below[x] - above[x]
-        sums[0], sums[width + 1], steps[0], steps[width + 1] = sums[1], sums[width], steps[1], steps[width]
-        for x in range(width):
-            across = sums[x + 2] - sums[x]
-            down = (steps[x] + steps[x + 2]) + float32(2) * steps[x + 1]
-            out[x] = np.sqrt(across * across + down * down)
+
+@compiled
+def _both_rows(planes: np.ndarray, at: int, width: int, up: int, down: int, distance: int) -> Any:
+    return load_within(planes, at - min(distance, up) * width) + load_within(planes, at + min(distance, down) * width)
+
+
+@compiled
+def _both_sides(line: np.ndarray, at: int, distance: int) -> Any:
+    return load(line, at - distance) + load(line, at + distance)
+
+
+@compiled
+def gradients(planes: np.ndarray, tile: np.ndarray, gaussian: np.ndarray) -> None:
+    """The Gaussian, columns first, and its Sobel magnitude, with the border repeated.
+
+    Each pass runs a row behind the one before, so that it never waits for what was only just stored.
+    """
+    first, height, width = tile
+    smooth, gradient = first + Plane.SMOOTH.value * planes.shape[1], first + Plane.GRADIENT.value * planes.shape[1]
+    taps, pitch = (gaussian[4], gaussian[3], gaussian[2], gaussian[1], gaussian[0]), padded(width) + 2 * LANES
+    # The latest two rows of the first pass, and four of the second.
+    lines, rows = scratch(2 * pitch), scratch(4 * pitch)
+    for y in range(height + 3):
+        if y < height:
+            line, below = y % 2 * pitch + LANES, height - 1 - y
+            for x in range(0, width, LANES):
+                at = first + y * width + x
+                near = _both_rows(planes, at, width, y, below, 1), _both_rows(planes, at, width, y, below, 2)
+                far = _both_rows(planes, at, width, y, below, 3), _both_rows(planes, at, width, y, below, 4)
+                store(lines, line + x, _blurred(taps, load_within(planes, at), *(near + far)))
+            store(lines, line - LANES, spread(lines[line]))
+            store(lines, line + width, spread(lines[line + width - 1]))
+        if 1 <= y <= height:
+            line, row = (y - 1) % 2 * pitch + LANES, (y - 1) % 4 * pitch + LANES
+            for x in range(0, width, LANES):
+                near = _both_sides(lines, line + x, 1), _both_sides(lines, line + x, 2)
+                far = _both_sides(lines, line + x, 3), _both_sides(lines, line + x, 4)
+                values = _blurred(taps, load(lines, line + x), *(near + far))
+                store(rows, row + x, values)
+                prefetch(planes, smooth + (y - 1) * width + x + FAR_AHEAD)
+                store_first(planes, smooth + (y - 1) * width + x, values, width - x)
+            rows[row - 1], rows[row + width] = rows[row], rows[row + width - 1]
+        if y >= 3:
+            own = y - 3
+            above, here, under = max(own - 1, 0) % 4 * pitch, own % 4 * pitch, min(own + 1, height - 1) % 4 * pitch
+            for x in range(LANES, width + LANES, LANES):
+                top_left, top_right = load(rows, above + x - 1), load(rows, above + x + 1)
+                low_left, low_right = load(rows, under + x - 1), load(rows, under + x + 1)
+                right = (top_right + low_right) + 2 * load(rows, here + x + 1)
+                across = right - ((top_left + low_left) + 2 * load(rows, here + x - 1))
+                down = ((low_left - top_left) + (low_right - top_right)) + 2 * (
+                    load(rows, under + x) - load(rows, above + x)
+                )
+                at = gradient + own * width + x - LANES
+                prefetch(planes, at + FAR_AHEAD)
+                store_first(planes, at, sqrt(across * across + down * down), width + LANES - x)
 
 
 @compiled
@@ -264,11 +295,8 @@ def fill(
 ) -> None:
     """Every plane of one picture's tiles."""
     resample(source, box, gains, flare, colours, cleared, sheet, dither, tiles[0], planes)
-    for level, (first, height, width) in enumerate(tiles):
+    for level in range(len(tiles)):
         if level:
             halve(planes, tiles[level - 1], tiles[level], dither)
         if len(gaussian):
-            luma, smooth, gradient = planes[Plane.LUMA.value], planes[Plane.SMOOTH.value], planes[Plane.GRADIENT.value]
-            own = slice(first, first + height * width)
-            shape = height, width
-            gradients(luma[own].reshape(shape), gaussian, smooth[own].reshape(shape), gradient[own].reshape(shape))
+            gradients(planes, tiles[level], gaussian)
