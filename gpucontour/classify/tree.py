@@ -86,7 +86,8 @@ class Tree:
 
     def project(self, xp: Any, vectors: Array) -> Array:
         """For each node in turn, the vectors' coordinates and what its later limits are for: (rows, width) float32."""
-        products = vectors @ resident(xp, self, _rows).T + resident(xp, self, _constants)
+        # In this order, BLAS is half again as fast on a few vectors.
+        products = (resident(xp, self, _rows) @ vectors.T).T + resident(xp, self, _constants)
         squared_length = xp.square(vectors).sum(axis=1, keepdims=True)
         columns, monotonies, start = [], monotony(xp, vectors)[:, None], 0
         for node in self.nodes:

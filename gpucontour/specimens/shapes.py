@@ -153,30 +153,41 @@ def _measure_all(points: np.ndarray, ends: np.ndarray, measures: np.ndarray) -> 
     for at, end in enumerate(ends):
         ring, own = points[ends[at - 1] if at else 0 : end], measures[at]
         # Apart and closed, so that the loops over them run in vectors.
-        x, y = np.append(ring.real, ring[0].real), np.append(ring.imag, ring[0].imag)
-        own.low, own.high = complex(_least(x), _least(y)), complex(-_least(-x), -_least(-y))
+        x, y = np.empty(len(ring) + 1), np.empty(len(ring) + 1)
+        for index, point in enumerate(ring):
+            x[index], y[index] = point.real, point.imag
+        x[-1], y[-1] = x[0], y[0]
+        (left, right), (top, bottom) = _span(x, y, 1 + 0j), _span(x, y, 1j)
+        own.low, own.high = complex(left, top), complex(right, bottom)
         own.area, own.perimeter, own.centre = _size_and_centre(x, y)
         x -= own.centre.real
         y -= own.centre.imag
         own.moments[:] = _moments(x, y) / own.area
-        own.core = math.sqrt(_least(x * x + y * y))
+        own.core = _nearest(x, y)
         axis = cmath.exp(0.5j * cmath.phase(own.moments[1]))
-        along, across = x * axis.real + y * axis.imag, y * axis.real - x * axis.imag
-        own.length, own.width = -_least(-along) - _least(along), -_least(-across) - _least(across)
+        own.length, own.width = _breadth(x, y, axis), _breadth(x, y, 1j * axis)
         # Stations may miss a tip, so the hull is taken from all points, in the ring's own proportions.
-        hull = hull_area(_reach(along * (1 / (own.length + TINY)), across * (1 / (own.width + TINY)), DIRECTIONS))
+        reach, half = np.empty(len(DIRECTIONS)), len(DIRECTIONS) // 2
+        for side in range(half):
+            toward = complex(DIRECTIONS[side].real / (own.length + TINY), DIRECTIONS[side].imag / (own.width + TINY))
+            least, reach[side] = _span(x, y, axis * toward)
+            reach[half + side] = -least
+        hull = hull_area(reach)
         own.solidity = own.area / (hull * own.length * own.width + TINY)
 
+        xs, ys = np.empty(STATIONS), np.empty(STATIONS)
         for station in range(STATIONS):
             index = len(ring) * station // STATIONS
             heading = ring[index + 1 if index + 1 < len(ring) else 0] - ring[index - 1]
             own.stations[station], own.inward[station] = ring[index], 1j * heading * (1 / (_length(heading) + TINY))
-        stations = own.stations - own.centre
-        radii = np.sqrt(stations.real**2 + stations.imag**2)
+            xs[station], ys[station] = x[index], y[index]
+        radii = np.sqrt(xs * xs + ys * ys)
         own.wobble = radii.std() / (radii.mean() + TINY)
         # A square has no main axis, so there the sides give the direction.
-        upright = stations * (axis if own.length > 2 * own.width else _direction_of_sides(stations)).conjugate()
-        own.squareness, length, width = _bounding_rectangle(upright.real.copy(), upright.imag.copy())
+        axis = axis if own.length > 2 * own.width else _direction_of_sides(own.stations)
+        length, width = _breadth(xs, ys, axis) + TINY, _breadth(xs, ys, 1j * axis) + TINY
+        rising, falling = axis * complex(1 / length, 1 / width), axis * complex(1 / length, -1 / width)
+        own.squareness = (_breadth(xs, ys, rising) + _breadth(xs, ys, falling)) / 4
         own.fill, own.aspect = own.area / (length * width), max(length, width) / min(length, width)
 
 
@@ -186,11 +197,28 @@ def _length(vector: complex) -> float:
 
 
 @compiled_in_any_order
-def _least(values: np.ndarray) -> float:
-    least = values[0]
-    for at in range(len(values)):
-        least = values[at] if values[at] < least else least
-    return least
+def _span(x: np.ndarray, y: np.ndarray, toward: complex) -> tuple[float, float]:
+    """The least and the most of the points' products with a vector."""
+    least = most = x[0] * toward.real + y[0] * toward.imag
+    for at in range(len(x)):
+        along = x[at] * toward.real + y[at] * toward.imag
+        least, most = along if along < least else least, along if along > most else most
+    return least, most
+
+
+@compiled
+def _breadth(x: np.ndarray, y: np.ndarray, toward: complex) -> float:
+    least, most = _span(x, y, toward)
+    return most - least
+
+
+@compiled_in_any_order
+def _nearest(x: np.ndarray, y: np.ndarray) -> float:
+    least = x[0] * x[0] + y[0] * y[0]
+    for at in range(len(x)):
+        square = x[at] * x[at] + y[at] * y[at]
+        least = square if square < least else least
+    return math.sqrt(least)
 
 
 @compiled_in_any_order
@@ -223,16 +251,9 @@ def _moments(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.array([(xx + yy) / 4, complex(xx - yy, 2 * xy) / 4, cube / 5, lean / 5])
 
 
-@compiled_in_any_order
+@compiled
 def _reach(x: np.ndarray, y: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    reach = np.empty(len(directions))
-    for side, toward in enumerate(directions):
-        most = x[0] * toward.real + y[0] * toward.imag
-        for at in range(len(x)):
-            along = x[at] * toward.real + y[at] * toward.imag
-            most = along if along > most else most
-        reach[side] = most
-    return reach
+    return np.array([_span(x, y, toward)[1] for toward in directions])
 
 
 @compiled
@@ -252,11 +273,3 @@ def _direction_of_sides(stations: np.ndarray) -> complex:
         step = stations[at] - stations[at - 2]
         total += step * step * step * step * (1 / (_length(step) ** 3 + TINY))
     return cmath.exp(0.25j * cmath.phase(total))
-
-
-@compiled
-def _bounding_rectangle(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
-    """Squareness, and the two sides."""
-    length, width = -_least(-x) - _least(x) + TINY, -_least(-y) - _least(y) + TINY
-    rising, falling = x / length + y / width, x / length - y / width
-    return -(_least(-rising) + _least(rising) + _least(-falling) + _least(falling)) / 4, length, width

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, int64, uint32, uint64
 
-from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.compiler import compiled, inlined
 from gpucontour.backends.cpu.lanes import (
     FAR_AHEAD,
     LANES,
@@ -51,7 +51,7 @@ def _strong_runs(gradient: np.ndarray, threshold: float) -> np.ndarray:
     return runs[:count]
 
 
-@compiled
+@inlined
 def _three(plane: np.ndarray, at: int) -> tuple[Any, Any, Any]:
     """The left neighbours of a vector of pixels, themselves, and the right ones."""
     if at + 1 + LANES <= plane.size:

@@ -13,7 +13,7 @@ from gpucontour.errors import BackendError
 
 # No fast-math: without contraction or reordering, the loops round as the CUDA kernels do.
 # Their scalars are float32 and uint32, which Python's types cannot say, so calls to them go unchecked.
-inlined: Any = numba.njit(inline="always", error_model="numpy")
+inlined: Any = numba.njit(forceinline=True, error_model="numpy")
 
 
 # Numba notices changes to a loop's own file alone, so those to the files that loops share go into its name.

@@ -15,7 +15,7 @@ from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.compiler import compiled, inlined
 
 # One register where there is AVX-512 or AVX, and two elsewhere. Numba keeps compiled code apart by these features.
 _FEATURES = vars(config)["CPU_FEATURES"]
@@ -273,13 +273,13 @@ def transpose(builder: Any, source: Any, start: int, pitch: int, target: Any, to
         builder.store(values, row(target, to, target_pitch, index), align=4)
 
 
-@compiled
+@inlined
 def first_lanes(count: int) -> int:
     """The ``bits`` of so many lanes."""
     return (1 << min(count, LANES)) - 1
 
 
-@compiled
+@inlined
 def padded(count: int) -> int:
     """The length of the vectors that hold ``count`` values."""
     return -(-count // LANES) * LANES

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint64
 
-from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.compiler import compiled, inlined
 from gpucontour.backends.cpu.lanes import (
     LANES,
     evens,
@@ -78,7 +78,7 @@ def chords(
                 store_first(out, to + windows * count, sqrt(dx * dx + dy * dy), size - at)
 
 
-@compiled
+@inlined
 def _points(xy: np.ndarray, indices: np.ndarray, at: int) -> tuple[Any, Any]:
     near, far = load_pairs(xy, 0, 2, indices, at), load_pairs(xy, 0, 2, indices, at + LANES // 2)
     return evens(near, far), odds(near, far)
@@ -99,16 +99,16 @@ def _stretch_end(tile: np.ndarray, start: int) -> int:
 
 
 @compiled
+def _unlocated(stretches: int) -> tuple:
+    return np.zeros(stretches * _STRETCH, int32), scratch(stretches * _STRETCH), scratch(stretches * _STRETCH)
+
+
+@compiled
 def _locate(
-    origins: np.ndarray,
-    steps: np.ndarray,
-    offset: complex,
-    height: int,
-    width: int,
-    corners: np.ndarray,
-    shares: np.ndarray,
+    origins: np.ndarray, steps: np.ndarray, offset: complex, height: int, width: int, located: tuple, k: int
 ) -> None:
-    """Each place's pixel above and to the left, and its (2, stretch) shares of the way to the right and down."""
+    """Fill the stretch ``k`` with each place's pixel above and to the left, and its shares of the way to the next."""
+    corners, rights, downs = located[0][k * _STRETCH :], located[1][k * _STRETCH :], located[2][k * _STRETCH :]
     last_x, last_y, stride = float32(width - 1), float32(height - 1), int32(width)
     inner_x, inner_y = float32(max(width - 2, 0)), float32(max(height - 2, 0))
     for at in range(len(origins)):
@@ -116,31 +116,27 @@ def _locate(
         y = origins[at].imag + (steps[at].real * offset.imag + steps[at].imag * offset.real)
         x, y = min(max(x, float32(0)), last_x), min(max(y, float32(0)), last_y)
         column, row = min(np.floor(x), inner_x), min(np.floor(y), inner_y)
-        corners[at], shares[0, at], shares[1, at] = int32(row) * stride + int32(column), x - column, y - row
+        corners[at], rights[at], downs[at] = int32(row) * stride + int32(column), x - column, y - row
     for at in range(len(origins), padded(len(origins))):
         corners[at] = 0
 
 
-@compiled
+@inlined
 def _along_row(planes: np.ndarray, start: int, corners: np.ndarray, at: int, right: Any) -> Any:
     near, far = load_pairs(planes, start, 1, corners, at), load_pairs(planes, start, 1, corners, at + LANES // 2)
     return evens(near, far) + right * (odds(near, far) - evens(near, far))
 
 
-@compiled
-def _bilinear(
-    planes: np.ndarray, start: int, height: int, width: int, corners: np.ndarray, shares: np.ndarray, at: int
-) -> Any:
+@inlined
+def _bilinear(planes: np.ndarray, start: int, height: int, width: int, located: tuple, at: int) -> Any:
     """A vector of the located values in the tile that has its first pixel at ``start``."""
-    under, right = width if height > 1 else 0, load(shares, at)
+    (corners, rights, downs), under = located, width if height > 1 else 0
     if width > 1:
-        upper, lower = (
-            _along_row(planes, start, corners, at, right),
-            _along_row(planes, start + under, corners, at, right),
-        )
+        upper = _along_row(planes, start, corners, at, load(rights, at))
+        lower = _along_row(planes, start + under, corners, at, load(rights, at))
     else:
         upper, lower = gather(planes, start, corners, at), gather(planes, start + under, corners, at)
-    return upper + load(shares, _STRETCH + at) * (lower - upper)
+    return upper + load(downs, at) * (lower - upper)
 
 
 @compiled
@@ -155,7 +151,7 @@ def sample(
     out: np.ndarray,
 ) -> float32:
     """Fill ``out``, in stretches of one tile. The result only keeps the compiler from dropping ``_fetch``."""
-    corners, shares = np.empty(_STRETCH, int32), scratch(2 * _STRETCH).reshape(2, _STRETCH)
+    located = _unlocated(1)
     start, touched, much_used = 0, float32(0), [plane for plane in range(len(planes)) if (chosen == plane).sum() > 4]
     while start < tile.size:
         end, (first, height, width) = _stretch_end(tile, start), tiles[tile[start]]
@@ -164,9 +160,9 @@ def sample(
                 touched += _fetch(planes, plane, first, height * width)
         for k in range(offsets.size):
             if k == 0 or offsets[k] != offsets[k - 1]:
-                _locate(origin[start:end], step[start:end], offsets[k], height, width, corners, shares)
+                _locate(origin[start:end], step[start:end], offsets[k], height, width, located, 0)
             for at in range(0, end - start, LANES):
-                values = _bilinear(planes, chosen[k] * planes.shape[1] + first, height, width, corners, shares, at)
+                values = _bilinear(planes, chosen[k] * planes.shape[1] + first, height, width, located, at)
                 store_first(out, k * tile.size + start + at, values, end - start - at)
         start = end
     return touched
@@ -186,10 +182,7 @@ def sample_moments(
     """Likewise. Sums are taken from the first sample, so that a small deviation is not lost beside a large mean."""
     each = offsets.shape[1]
     samples, start, touched = len(origin) * each, 0, float32(0)
-    corners, shares = (
-        np.empty((samples, _STRETCH), int32),
-        scratch(samples * 2 * _STRETCH).reshape(samples, 2, _STRETCH),
-    )
+    located = _unlocated(samples)
     share = float32(1) / float32(samples)
     while start < tile.size:
         end, (first, height, width) = _stretch_end(tile, start), tiles[tile[start]]
@@ -199,14 +192,14 @@ def sample_moments(
         for group in range(len(offsets)):
             for k in range(samples):
                 origins, steps = origin[k // each, start:end], step[k // each, start:end]
-                _locate(origins, steps, offsets[group, k % each], height, width, corners[k], shares[k])
+                _locate(origins, steps, offsets[group, k % each], height, width, located, k)
             for index, plane in enumerate(chosen):
                 to = (index * len(offsets) + group) * tile.size + start
                 for at in range(0, end - start, LANES):
                     base = total = squares = spread(0)
                     for k in range(samples):
                         values = _bilinear(
-                            planes, plane * planes.shape[1] + first, height, width, corners[k], shares[k], at
+                            planes, plane * planes.shape[1] + first, height, width, located, k * _STRETCH + at
                         )
                         base = base if k else values
                         total, squares = total + (values - base), squares + (values - base) * (values - base)

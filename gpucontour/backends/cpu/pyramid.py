@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, uint32
 
-from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.compiler import compiled, inlined
 from gpucontour.backends.cpu.lanes import (
     FAR_AHEAD,
     LANES,
@@ -120,17 +120,17 @@ def _blend_columns(
             transpose(turned, colour * square, LANES, out, colour * LANES * pitch + first, pitch)
 
 
-@compiled
+@inlined
 def _gained(values: Any, upper: Any, lower: Any, down: float, flare: float) -> Any:
     return (values + flare) * (upper + down * (lower - upper)) - flare
 
 
-@compiled
+@inlined
 def _mixed(mix: tuple, red: Any, green: Any, blue: Any) -> Any:
     return mix[0] * red + mix[1] * green + mix[2] * blue + mix[3]
 
 
-@compiled
+@inlined
 def _row_of_four(table: np.ndarray, row: int) -> tuple:
     """As a tuple, which stays in registers."""
     return table[row, 0], table[row, 1], table[row, 2], table[row, 3]
@@ -216,18 +216,18 @@ def halve(planes: np.ndarray, fine: np.ndarray, coarse: np.ndarray, dither: np.n
                 flat[out + width // 2] = last if plane else last + dither[noise, width // 2]
 
 
-@compiled
+@inlined
 def _blurred(taps: tuple, middle: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
     """From the middle value and the sums of those at each distance from it."""
     return taps[0] * middle + taps[1] * first + taps[2] * second + taps[3] * third + taps[4] * fourth
 
 
-@compiled
+@inlined
 def _both_rows(planes: np.ndarray, at: int, width: int, up: int, down: int, distance: int) -> Any:
     return load_within(planes, at - min(distance, up) * width) + load_within(planes, at + min(distance, down) * width)
 
 
-@compiled
+@inlined
 def _both_sides(line: np.ndarray, at: int, distance: int) -> Any:
     return load(line, at - distance) + load(line, at + distance)
 

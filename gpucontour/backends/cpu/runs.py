@@ -25,7 +25,7 @@ def empty_mask(height: int, width: int) -> np.ndarray:
     return np.zeros((height, width // 64 + 1), uint64)
 
 
-@compiled
+@inlined
 def set_lanes(mask: np.ndarray, y: int, x: int, lanes: int) -> None:
     """Set the ``bits`` of the vector of pixels from ``x`` on."""
     mask[uint64(y), uint64(x >> 6)] |= uint64(lanes) << uint64(x & 63)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, int64, uint64
 
-from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.compiler import compiled, inlined
 from gpucontour.backends.cpu.lanes import (
     LANES,
     bits,
@@ -29,7 +29,7 @@ from gpucontour.backends.cpu.runs import empty_mask, runs_of, set_lanes
 from gpucontour.backends.protocol import Limit, ThingRule
 
 
-@compiled
+@inlined
 def _departure(darkening: Any, red: Any, yellow: Any, rule: ThingRule) -> tuple[Any, Any, Any]:
     """Contrast, colour and amount, of one pixel or a vector."""
     contrast = abs(darkening)
@@ -37,13 +37,13 @@ def _departure(darkening: Any, red: Any, yellow: Any, rule: ThingRule) -> tuple[
     return contrast, colour, max(contrast, rule.colour_weight * colour)
 
 
-@compiled
+@inlined
 def _departures_from(planes: np.ndarray, at: int, rule: ThingRule) -> tuple[Any, Any, Any]:
     apart = planes.shape[1]
     return _departure(load(planes, at), load(planes, at + apart), load(planes, at + 2 * apart), rule)
 
 
-@compiled
+@inlined
 def _ridge(own: Any, left: Any, right: Any, above: Any, below: Any, sign: float) -> Any:
     in_row, in_column = max(sign * left, sign * right), max(sign * above, sign * below)
     return sign * own - max(min(in_row, in_column), float32(0))
@@ -120,12 +120,12 @@ def _spans(reach: np.ndarray, directions: np.ndarray, side: int) -> tuple[np.nda
     return firsts, lasts
 
 
-@compiled
+@inlined
 def _between(spans: tuple[np.ndarray, np.ndarray], y: int, columns: Any) -> Any:
     return (columns >= spans[0][y]) & (spans[1][y] >= columns)
 
 
-@compiled
+@inlined
 def _greenish(planes: np.ndarray, at: int, rule: ThingRule) -> Any:
     return (rule.greenish > load(planes, at + planes.shape[1])) & (load(planes, at + 2 * planes.shape[1]) > 0)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.compiler import compiled, inlined
 from gpucontour.backends.cpu.lanes import (
     LANES,
     floor,
@@ -28,7 +28,7 @@ _BLOCK = 4 * LANES
 _SERIES = tuple(math.log(2) ** power / math.factorial(power) for power in range(6, -1, -1))
 
 
-@compiled
+@inlined
 def _exp(values: Any) -> Any:
     """For values from -87 to 0."""
     exponents = values * (1 / math.log(2))
@@ -38,18 +38,18 @@ def _exp(values: Any) -> Any:
     return series * power_of_two(whole)
 
 
-@compiled
+@inlined
 def _four(array: np.ndarray, at: int) -> tuple:
     return load(array, at), load(array, at + LANES), load(array, at + 2 * LANES), load(array, at + 3 * LANES)
 
 
-@compiled
+@inlined
 def _store_four(array: np.ndarray, at: int, vectors: tuple) -> None:
     for index in range(4):
         store(array, at + index * LANES, vectors[index])
 
 
-@compiled
+@inlined
 def _added(sums: tuple, four: tuple, factor: Any) -> tuple:
     return (
         multiply_add(four[0], factor, sums[0]),
