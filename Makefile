@@ -12,14 +12,21 @@ GPU_WHEELS := "cucim-cu12==26.10.*" "cuml-cu12==26.10.*" "nvidia-nvimgcodec-cu12
 GPU_SOURCES := $(abspath $(VENV))/gpu-sources
 # What the tests of the benchmarks use of the bench extra.
 BENCH_PACKAGES := onnxruntime platformdirs
+# torch and CuPy each need their own release of CUDA's Python packages, so the network's tests have their own environment.
+NETWORK_VENV := $(VENV)-network
+NETWORK_PINS ?= timm==1.1.0 torch==2.14.1 torchvision==0.29.1
 
-.PHONY: demo test lint wheel-check constraints
+.PHONY: demo test test-network lint wheel-check constraints
 
 demo: $(VENV)/.installed
 	$(BIN)/gpucontour demo
 
 test: $(VENV)/.installed-dev
 	GPUCONTOUR_GPU_SOURCES="$(GPU_SOURCES)" $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# The tests that need torch, which is a large download. One of them fetches DINOv2's weights, 88 MB.
+test-network: $(NETWORK_VENV)/.installed
+	GPUCONTOUR_NETWORK_TESTS=1 $(NETWORK_VENV)/bin/python -m pytest tests/network/test_timm.py $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -49,3 +56,10 @@ ifeq ($(shell uname -s),Linux)
 	$(PIP) download --constraint $(CONSTRAINTS) --no-deps --dest "$(GPU_SOURCES)" $(GPU_WHEELS)
 endif
 	touch $(VENV)/.installed $@
+
+$(NETWORK_VENV)/.installed: pyproject.toml $(CONSTRAINTS)
+	$(PYTHON) -m venv $(NETWORK_VENV)
+	grep -v '^cuda-' $(CONSTRAINTS) > $(NETWORK_VENV)/constraints.txt
+	$(NETWORK_VENV)/bin/python -m pip --disable-pip-version-check --quiet install --no-compile \
+	  --constraint $(NETWORK_VENV)/constraints.txt --editable ".[network,dask]" pytest $(NETWORK_PINS)
+	touch $@

@@ -19,13 +19,16 @@ from gpucontour.data.order import canonical_order
 from gpucontour.data.pictures import Picture
 from gpucontour.data.samples import Sample
 from gpucontour.data.survey import name_some
+from gpucontour.encode.network import Network
 from gpucontour.errors import DataError, SettingsError
 from gpucontour.evaluation import Evaluation, LevelAccuracy, level_accuracies, scored
+from gpucontour.opinion import check_ask
 from gpucontour.prediction import UNREADABLE, Predictions, predict
 from gpucontour.routes import Routes
 from gpucontour.settings import PRESETS, Settings
 from gpucontour.specimens.findings import LeafCount
 from gpucontour.training import labels_of, train
+from gpucontour.training.opinion import network_features
 
 NEVER_TESTED = -1
 
@@ -72,10 +75,13 @@ def cross_validate(
     folds: int = 5,
     routes: Routes = Routes(),  # noqa: B008
     year: int | None = None,
+    network: Network | None = None,
+    ask: str | None = None,
 ) -> CrossValidation:
     """Predict each picture with a model that never saw it or its plant. Species with one plant are not scored."""
     if folds < 2:
         raise SettingsError(f"cross-validation needs 2 folds or more, not {folds}")
+    check_ask(ask, has_network=network is not None)
     fingerprints = np.zeros(len(samples), FINGERPRINTS)
     unreadable: dict[int, str] = {}
     for batch in run_batches(_MarkJob(settings), [sample.path for sample in samples], execution):
@@ -96,34 +102,42 @@ def cross_validate(
         error=np.full(count, None, object),
         node=np.full(count, -1),
         projected=np.zeros((count, 0), np.float32),
+        asked=np.zeros(count, bool),
         fingerprints=fingerprints[tested],
         leaves=np.zeros(count, np.int64),
     )
     levels: list[LevelAccuracy] = []
     turns = np.unique(fold[tested])
-    for number, turn in enumerate(turns, start=1):
-        own_run = replace(execution, progress=partial(_titled, execution.progress, f"Fold {number} of {len(turns)}"))
-        rows = np.flatnonzero(fold[tested] == turn)
-        known, held_out = _taken(samples, np.flatnonzero(fold != turn)), _taken(samples, tested[rows])
-        model = train([sample.path for sample in known], labels_of(known), settings, own_run, characters=False).model
-        part = predict(
-            model,
-            [sample.path for sample in held_out],
-            own_run,
-            fingerprints=False,
-            listed=True,
-            **routes.given(model.tree, held_out),
-        )
-        columns = np.searchsorted(classes, np.array(model.classes, object))
-        pooled.probabilities[np.ix_(rows, columns)] = part.probabilities
-        pooled.status[rows], pooled.error[rows], pooled.leaves[rows] = part.status, part.error, part.leaves
-        levels += level_accuracies(model.tree, held_out, part)
+    with network_features(network, settings, [sample.path for sample in samples], execution) as features:
+        for number, turn in enumerate(turns, start=1):
+            progress = partial(_titled, execution.progress, f"Fold {number} of {len(turns)}")
+            own_run = replace(execution, progress=progress)
+            rows, others = np.flatnonzero(fold[tested] == turn), np.flatnonzero(fold != turn)
+            known, held_out = _taken(samples, others), _taken(samples, tested[rows])
+            paths, network_part = [sample.path for sample in known], features.of(others) if features else None
+            model = train(
+                paths, labels_of(known), settings, own_run, characters=False, network=network_part, ask=ask
+            ).model
+            part = predict(
+                model,
+                [sample.path for sample in held_out],
+                own_run,
+                fingerprints=False,
+                listed=True,
+                **routes.given(model.tree, held_out),
+            )
+            columns = np.searchsorted(classes, np.array(model.classes, object))
+            pooled.probabilities[np.ix_(rows, columns)] = part.probabilities
+            pooled.status[rows], pooled.error[rows], pooled.leaves[rows] = part.status, part.error, part.leaves
+            pooled.asked[rows] = part.asked
+            levels += level_accuracies(model, held_out, part)
 
     unscored = tuple(np.delete(classes, own[tested]))
     notes = [f"trained on but not scored, for want of a second plant: {name_some(unscored)}"] if unscored else []
     notes += [LeafCount.of(pooled.leaves[pooled.status != UNREADABLE]).words().rstrip(".")] * settings.crop
     evaluation = scored(classes.tolist(), _taken(samples, tested), pooled, _summed(levels), notes, year)
-    return CrossValidation(replace(evaluation, folds=len(turns), unscored=unscored), fold, unreadable)
+    evaluation = replace(evaluation, folds=len(turns), unscored=unscored, network=network.name if network else None)
+    return CrossValidation(evaluation, fold, unreadable)
 
 
 def _taken(samples: Sequence[Sample], indices: np.ndarray) -> list[Sample]:

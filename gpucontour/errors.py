@@ -29,5 +29,9 @@ class BackendError(GpuContourError, RuntimeError):
     """The requested backend or cluster cannot run."""
 
 
+class NetworkError(GpuContourError, RuntimeError):
+    """A network cannot run: torch is missing, or its weights are out of reach or not the right ones."""
+
+
 class PictureWarning(UserWarning):
     """An estimator went on without some pictures, which are unreadable or have no contours."""

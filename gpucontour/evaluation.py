@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from gpucontour.classify.sampling import counts_as_by_plant
-from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Tree
+from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES
 from gpucontour.data.copies import find_copies
 from gpucontour.data.marks import plant_mark
 from gpucontour.data.samples import SHEET, Sample
@@ -71,11 +71,17 @@ class Evaluation:
     notes: tuple[str, ...]
     folds: int | None = None  # of a cross-validation
     unscored: tuple[str, ...] = ()  # species that a cross-validation could not test; ``samples`` has none of them
+    network: str | None = None  # the name of the model's, if it has one
 
     @property
     def by_plant(self) -> bool:
         """Whether most pictures have a plant. By picture is optimistic."""
         return counts_as_by_plant(self.with_plant, len(self.samples))
+
+    @property
+    def asked(self) -> float:
+        """The share of the pictures on which a network was asked."""
+        return float(self.predictions.asked.mean())
 
     def by_doubt(self) -> np.ndarray:
         """Indices into ``samples``, likeliest labelling mistakes first.
@@ -104,7 +110,7 @@ class Evaluation:
             "folds": self.folds,
             "unscored": list(self.unscored),
             "notes": list(self.notes),
-        }
+        } | ({"network": {"name": self.network, "asked": self.asked}} if self.network else {})
 
 
 def node_name(route: dict[str, str], level: str) -> str:
@@ -118,7 +124,8 @@ def evaluate(model: Model, samples: Sequence[Sample], predictions: Predictions, 
         raise DataError(f"there are {len(samples)} pictures but {len(predictions)} predictions")
     notes = class_notes(model.classes, (str(sample.label) for sample in samples))
     notes += _overlap_notes(model, samples, predictions)
-    return scored(model.classes, samples, predictions, level_accuracies(model.tree, samples, predictions), notes, year)
+    evaluation = scored(model.classes, samples, predictions, level_accuracies(model, samples, predictions), notes, year)
+    return replace(evaluation, network=model.opinion.network.name if model.opinion else None)
 
 
 def scored(
@@ -156,17 +163,19 @@ def scored(
     )
 
 
-def level_accuracies(tree: Tree, samples: Sequence[Sample], predictions: Predictions) -> list[LevelAccuracy]:
+def level_accuracies(model: Model, samples: Sequence[Sample], predictions: Predictions) -> list[LevelAccuracy]:
     """One for each node to which some samples are known to belong."""
     columns = {BACKGROUND: "background", ORGAN: "organ", SPECIES: "label"}
     truth = {level: np.array([getattr(sample, name) for sample in samples], object) for level, name in columns.items()}
-    levels = []
+    tree, levels = model.tree, []
     for index, node in enumerate(tree.nodes):
         own = np.not_equal(truth[node.level], np.array(None))
         for level, label in node.route.items():
             own &= truth[level] == label
         if own.any():
-            chosen = node.scores(tree.coordinates(predictions.projected[own], index)).argmax(axis=1)
+            projected = predictions.projected[own]
+            alone = node.scores(tree.coordinates(projected, index))
+            chosen = (model.opinion.panel.scores(projected, index) if model.opinion else alone).argmax(axis=1)
             right = (np.array(node.labels, object)[chosen] == truth[node.level][own]) & (predictions.node[own] >= 0)
             levels.append(LevelAccuracy(node.route, node.level, int(right.sum()), int(own.sum())))
     return levels

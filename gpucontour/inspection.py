@@ -15,6 +15,7 @@ from gpucontour.data.survey import identical_pictures
 from gpucontour.errors import UnreadablePictureError
 from gpucontour.model import Model
 from gpucontour.model_file import as_model
+from gpucontour.opinion import Opinion
 from gpucontour.settings import Settings
 
 
@@ -64,6 +65,7 @@ class ModelReport:
     pictures: dict[str, int]  # by species
     features: int
     tree: Tree
+    opinion: Opinion | None = None
 
     def summary(self) -> dict[str, Any]:
         """Ready for JSON."""
@@ -76,7 +78,17 @@ class ModelReport:
                 {"route": node.route, "level": node.level, "labels": node.labels, **asdict(node.choices)}
                 for node in self.tree.nodes
             ],
-        }
+        } | ({"network": _network_summary(self.opinion)} if self.opinion else {})
+
+
+def _network_summary(opinion: Opinion) -> dict[str, Any]:
+    nodes = zip(opinion.panel.network.nodes, opinion.panel.blends, strict=True)
+    return {
+        "name": opinion.network.name,
+        "checksum": opinion.network.checksum,
+        "ask": opinion.ask,
+        "levels": [asdict(blend) | {"accuracy_alone": node.choices.accuracy} for node, blend in nodes],
+    }
 
 
 def inspect_data(
@@ -110,7 +122,7 @@ def inspect_model(model: Model | str | os.PathLike) -> ModelReport:
     """The settings, species and cross-validated accuracy of a model or its file."""
     model = as_model(model)
     pictures = dict(zip(model.classes, model.counts.tolist(), strict=True))
-    return ModelReport(model.preset, model.settings, pictures, sum(model.encoder.sizes), model.tree)
+    return ModelReport(model.preset, model.settings, pictures, sum(model.encoder.sizes), model.tree, model.opinion)
 
 
 def _counted(names: Iterable[str | None]) -> dict[str, int]:

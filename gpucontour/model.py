@@ -1,11 +1,15 @@
 """A trained model: a plain record that either backend can use."""
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from gpucontour.classify.opinions import Panel
 from gpucontour.classify.tree import Tree
 from gpucontour.encode.encoder import Encoder
+from gpucontour.errors import SettingsError
+from gpucontour.opinion import Opinion, check_ask
 from gpucontour.settings import Settings
 
 
@@ -15,7 +19,7 @@ class Specimens:
 
     paths: tuple[str, ...]  # POSIX, relative to the folder that held all training pictures; "" if it was no file
     classes: np.ndarray  # (specimens,) int32 into ``Tree.classes``
-    projected: np.ndarray  # (specimens, width) float16, from ``Tree.project``
+    projected: np.ndarray  # (specimens, width) float16: rows for ``Model.classifier``
     node: np.ndarray  # (specimens,) int32: the species node of its own background and organ
 
 
@@ -56,7 +60,22 @@ class Model:
     # By species node: (labels, features) float16, less the node's mean. Empty in a model from release 0.1.0.
     species_means: dict[int, np.ndarray] = field(default_factory=dict)
     characters: Characters | None = None  # only if it was trained on leaves on sheets, after release 0.1.0
+    opinion: Opinion | None = None  # only if it was trained with a network
 
     @property
     def classes(self) -> tuple[str, ...]:
         return self.tree.classes
+
+    @property
+    def classifier(self) -> Tree | Panel:
+        """What decides from the ``projected`` rows of the model's job."""
+        return self.opinion.panel if self.opinion else self.tree
+
+    def asking(self, ask: str | None = None, weights: str | os.PathLike | None = None) -> "Model":
+        """The model, set to ask its network ``unsure``, ``always`` or ``never``, and to read a file of ``weights``."""
+        check_ask(ask, has_network=self.opinion is not None)
+        if self.opinion:
+            return replace(self, opinion=self.opinion.changed(ask, weights))
+        if weights is not None:
+            raise SettingsError("the model has no network, so it takes no weights; train with --network")
+        return self

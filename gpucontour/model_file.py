@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import stat
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, fields
@@ -13,6 +14,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from gpucontour.classify.opinions import Blend, Panel
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
 from gpucontour.data.fingerprints import PERCEPTUAL_BYTES
 from gpucontour.data.samples import normal_name
@@ -20,8 +22,11 @@ from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.encode.encoder import Encoder
 from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms
+from gpucontour.encode.network import Network
+from gpucontour.encode.weights import PLAIN_NAME
 from gpucontour.errors import ModelFileError
 from gpucontour.model import Characters, Model, Specimens
+from gpucontour.opinion import ASKS, Opinion
 from gpucontour.outputs import replacing
 from gpucontour.settings import Block, Settings
 
@@ -83,6 +88,8 @@ def _arrays(model: Model) -> dict[str, np.ndarray]:
         **{f"blocks.{index}.": encoding for index, encoding in enumerate(model.encoder.encodings)},
         **{f"nodes.{index}.": node for index, node in enumerate(model.tree.nodes)},
     }
+    if model.opinion:
+        records |= {f"network.nodes.{index}.": node for index, node in enumerate(model.opinion.panel.network.nodes)}
     values = {prefix + name: value for prefix, record in records.items() for name, value in vars(record).items()}
     values |= {f"typical.{table}": means for table, means in model.typical.items()}
     values |= {f"species_means.{node}": means for node, means in model.species_means.items()}
@@ -90,7 +97,7 @@ def _arrays(model: Model) -> dict[str, np.ndarray]:
 
 
 def _metadata(model: Model) -> dict[str, Any]:
-    return {
+    metadata = {
         "format": FORMAT,
         "preset": model.preset,
         "settings": asdict(model.settings),
@@ -104,6 +111,17 @@ def _metadata(model: Model) -> dict[str, Any]:
         "evened": model.evened,
         "characters": model.characters.names if model.characters else [],
     } | ({"given_labels": model.given_labels} if model.given_labels else {})
+    if opinion := model.opinion:
+        nodes = zip(opinion.panel.network.nodes, opinion.panel.blends, strict=True)
+        metadata["network"] = {
+            "name": opinion.network.name,
+            "checksum": opinion.network.checksum,
+            "side": opinion.network.side,
+            "width": opinion.network.width,
+            "ask": opinion.ask,
+            "nodes": [{"choices": asdict(node.choices), "blend": asdict(blend)} for node, blend in nodes],
+        }
+    return metadata
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -154,6 +172,7 @@ def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
     tree = Tree(_names(metadata["classes"]), nodes, settings.routing == "soft")
     _check_tree(tree)
     count = len(tree.classes)
+    opinion = _opinion(metadata["network"], metadata["nodes"], tree, take) if "network" in metadata else None
     model = Model(
         preset=_typed(metadata["preset"], str),
         settings=settings,
@@ -161,7 +180,7 @@ def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         tree=tree,
         counts=take("counts", count, dtype=np.int64),
         typical={table: take(f"typical.{table}", count, len(names)) for table, names in encoder.parameters.items()},
-        specimens=_specimens(metadata["specimens"], tree, take),
+        specimens=_specimens(metadata["specimens"], tree, opinion.panel.width if opinion else tree.width, take),
         picture_marks=take("picture_marks", None, dtype=np.uint64),
         exact_fingerprints=take("exact_fingerprints", None, dtype=np.uint64),
         perceptual_fingerprints=take("perceptual_fingerprints", None, PERCEPTUAL_BYTES, dtype=np.int8),
@@ -174,6 +193,7 @@ def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
             if f"species_means.{at}" in arrays
         },
         characters=_characters(metadata["characters"], count, take) if metadata.get("characters") else None,
+        opinion=opinion,
     )
     _require(not arrays, "it holds arrays that belong to nothing")
     return model
@@ -236,6 +256,28 @@ def _node(entry: dict[str, Any], prefix: str, features: int, take: _Take) -> Nod
     )
 
 
+def _opinion(entry: dict[str, Any], places: list[dict[str, Any]], tree: Tree, take: _Take) -> Opinion:
+    """The network's nodes have the routes and labels of ``places``. A name is never a path or an address."""
+    name, digest = _typed(entry["name"], str), _typed(entry["checksum"], str)
+    _require(PLAIN_NAME.fullmatch(name), "its network's name is not one from timm's registry")
+    _require(re.fullmatch("[0-9a-f]{64}", digest), "its network's checksum is no SHA-256")
+    _require(entry["ask"] in ASKS, "it does not say when to ask its network")
+    network = Network(name, digest, _typed(entry["side"], int), _typed(entry["width"], int))
+    nodes = tuple(
+        _node(place | {"choices": own["choices"]}, f"network.nodes.{at}.", network.width, take)
+        for at, (place, own) in enumerate(zip(places, entry["nodes"], strict=True))
+    )
+    blends = tuple(_blend(own["blend"]) for own in entry["nodes"])
+    return Opinion(network, Panel(tree, Tree(tree.classes, nodes, tree.soft), blends), entry["ask"])
+
+
+def _blend(entry: dict[str, Any]) -> Blend:
+    contours, network, threshold = (_typed(entry[name], float, int) for name in ("contours", "network", "threshold"))
+    accuracy, asked = (_typed(entry[name], float, int, type(None)) for name in ("accuracy", "asked"))
+    _require(0 < contours + network < 1e4 and threshold <= 1, "a node's weights or threshold are impossible")
+    return Blend(contours, network, threshold, accuracy, asked)
+
+
 def _check_tree(tree: Tree) -> None:
     """Each branch must have exactly one node, later in the list and of a lower level, and end in species."""
     waiting: dict[frozenset[tuple[str, str]], int] = {frozenset(): 0}  # by route, the highest level allowed
@@ -251,7 +293,7 @@ def _check_tree(tree: Tree) -> None:
     _require(list(tree.classes) == sorted(species), "its classes are not those of its tree")
 
 
-def _specimens(listed: list[str], tree: Tree, take: _Take) -> Specimens:
+def _specimens(listed: list[str], tree: Tree, width: int, take: _Take) -> Specimens:
     paths = tuple(_typed(path, str) for path in _typed(listed, list))
     # They are joined to a folder of the user's, and must not lead out of it.
     _require(not any(Path(path).anchor or ".." in Path(path).parts for path in paths), "a path is not relative")
@@ -259,7 +301,7 @@ def _specimens(listed: list[str], tree: Tree, take: _Take) -> Specimens:
     species_nodes = [index for index, own in enumerate(tree.nodes) if own.level == SPECIES]
     _require(((classes >= 0) & (classes < len(tree.classes))).all(), "a specimen has no class")
     _require(np.isin(node, species_nodes).all(), "a specimen has no node")
-    return Specimens(paths, classes, take("specimens.projected", len(paths), tree.width, dtype=np.float16), node)
+    return Specimens(paths, classes, take("specimens.projected", len(paths), width, dtype=np.float16), node)
 
 
 def _characters(listed: list[str], species: int, take: _Take) -> Characters:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import Batch, Execution, joined_arrays
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.calibration import softmax
-from gpucontour.classify.tree import Tree
 from gpucontour.data.marks import FINGERPRINTS
 from gpucontour.data.pictures import Picture, PictureSource, refuse_several_pages
 from gpucontour.errors import SettingsError
@@ -30,6 +30,7 @@ LEAST_PROBABILITY = 1e-4
 OTHER_SPECIES, MIXED_SHARE = 100.0, 0.1
 # In place of a leaf's number, for a picture without leaves.
 WHOLE_PICTURE = -1
+CONTOURS, BOTH = "contours", "both"
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Answers(Rows):
     status: np.ndarray  # of STATUSES, as objects
     error: np.ndarray  # of objects: the name and reason if it is unreadable, else None
     node: np.ndarray  # the species node on the likeliest route, whose ``route`` names background and organ; or -1
-    projected: np.ndarray  # from ``Tree.project``
+    projected: np.ndarray  # from ``Tree.project``; a network's columns follow, as in ``Panel``
+    asked: np.ndarray  # bool: a network had its say, on any of a picture's leaves
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,12 @@ class LeafPredictions(Answers):
     leaf: np.ndarray  # its number in the ``outlines`` table, or ``WHOLE_PICTURE``
     box: np.ndarray  # (rows, 4): left, top, right and bottom as in that table, or NaN
     cause: np.ndarray  # a ``Cause``: why a picture that was read has no leaves
+
+
+class PlantAnswer(NamedTuple):
+    probabilities: np.ndarray
+    status: str
+    asked: bool  # a network had its say, on any of the plant's pictures
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,18 @@ class _LeafJob(VectorJob):
         return joined_arrays(parts)
 
 
+def answered_by(status: str, asked: bool) -> str | None:
+    """None where there is no answer."""
+    return None if status in (NO_CONTOURS, UNREADABLE) else BOTH if asked else CONTOURS
+
+
+def naming_job(model: Model, kind: type[VectorJob] = VectorJob, *, fingerprints: bool = False) -> VectorJob:
+    """The job whose rows ``model.classifier`` decides on. Raises ``NetworkError`` if its network cannot run."""
+    if model.opinion:
+        model.opinion.check()
+    return kind(model.settings, model.encoder, model.tree, model.evened, fingerprints, model.opinion)
+
+
 def _spread(batch: Batch, name: str, rows: np.ndarray, blank: np.ndarray) -> np.ndarray:
     """The job's array ``name`` at ``rows`` of ``blank``."""
     if name in batch.arrays:
@@ -88,33 +108,34 @@ def _spread(batch: Batch, name: str, rows: np.ndarray, blank: np.ndarray) -> np.
     return blank
 
 
-def _decided(tree: Tree, batch: Batch, given: dict[str, Names]) -> tuple[np.ndarray, np.ndarray, Answers]:
+def _decided(model: Model, batch: Batch, given: dict[str, Names]) -> tuple[np.ndarray, np.ndarray, Answers]:
     """For each specimen or unreadable picture: its picture, whether it was read, and its answer."""
     counts = _spread(batch, "counts", batch.readable - batch.start, np.ones(batch.stop - batch.start, np.int64))
     picture = np.arange(batch.start, batch.stop).repeat(counts)
     read = np.isin(picture, batch.readable)
-    projected = _spread(batch, "projected", read, np.zeros((len(picture), tree.width), np.float32))
+    projected = _spread(batch, "projected", read, np.zeros((len(picture), model.classifier.width), np.float32))
     ranked = _spread(batch, "has_contours", read, np.zeros(len(picture), bool))
-    decisions = tree.decide(
+    decisions = model.classifier.decide(
         projected, {level: [names[at] for at in picture.tolist()] for level, names in given.items()}
     )
     status = np.where(read, NO_CONTOURS, UNREADABLE).astype(object)
     status[ranked], status[ranked & decisions.unfamiliar] = OK, UNFAMILIAR
     error = np.array([batch.errors.get(at) for at in picture.tolist()], object)
     node = np.where(ranked, decisions.node, -1)
-    return picture, read, Answers(decisions.probabilities * ranked[:, None], status, error, node, projected)
+    asked = np.asarray(projected[:, model.tree.width :].any(axis=1))
+    return picture, read, Answers(decisions.probabilities * ranked[:, None], status, error, node, projected, asked)
 
 
-def _of_leaves(tree: Tree, batch: Batch, given: dict[str, Names]) -> LeafPredictions:
-    picture, read, answers = _decided(tree, batch, given)
+def _of_leaves(model: Model, batch: Batch, given: dict[str, Names]) -> LeafPredictions:
+    picture, read, answers = _decided(model, batch, given)
     leaf = _spread(batch, "leaf", read, np.full(len(picture), WHOLE_PICTURE))
     box = _spread(batch, "box", read, np.full((len(picture), len(BOX)), np.nan, np.float32))
     cause = _spread(batch, "cause", read, np.zeros(len(picture), np.int64))
     return LeafPredictions(**vars(answers), picture=picture, leaf=leaf, box=box, cause=cause)
 
 
-def _of_pictures(tree: Tree, batch: Batch, given: dict[str, Names]) -> Predictions:
-    picture, _, leaves = _decided(tree, batch, given)
+def _of_pictures(model: Model, batch: Batch, given: dict[str, Names]) -> Predictions:
+    picture, _, leaves = _decided(model, batch, given)
     starts = np.searchsorted(picture, range(batch.start, batch.stop + 1))
     answers = leaves[starts[:-1]]
     for at in np.flatnonzero(np.diff(starts) > 1).tolist():
@@ -132,6 +153,7 @@ def _pooled(leaves: Answers) -> Answers:
         return voters[:1]
     probabilities = softmax(np.log(voters.probabilities + LEAST_PROBABILITY).mean(axis=0))
     answer = voters[[voters.probabilities[:, probabilities.argmax()].argmax()]]
+    answer.asked[0] = leaves.asked.any()
     # An unfamiliar leaf that is sure of another species counts too: it is not this one's either.
     named = leaves.probabilities[leaves.node >= 0]
     others = named.max(axis=1) > OTHER_SPECIES * named[:, probabilities.argmax()]
@@ -160,10 +182,8 @@ def stream_predictions(
     if not listed:
         refuse_several_pages(sources, unless_all_follow=True)
     given = known_routes(model.tree, len(sources), backgrounds, organs)
-    job = VectorJob(model.settings, model.encoder, model.tree, model.evened, fingerprints)
-    return (
-        _of_pictures(model.tree, batch, given) for batch in run_batches(job, sources, execution, on_sheets(backgrounds))
-    )
+    job = naming_job(model, fingerprints=fingerprints)
+    return (_of_pictures(model, batch, given) for batch in run_batches(job, sources, execution, on_sheets(backgrounds)))
 
 
 def stream_leaf_predictions(
@@ -177,10 +197,8 @@ def stream_leaf_predictions(
     """As ``stream_predictions``, for each leaf. Raises ``SettingsError`` for a model of whole pictures."""
     require_leaves(model.settings.crop)
     given = known_routes(model.tree, len(sources), backgrounds, organs)
-    job = _LeafJob(model.settings, model.encoder, model.tree, model.evened)
-    return (
-        _of_leaves(model.tree, batch, given) for batch in run_batches(job, sources, execution, on_sheets(backgrounds))
-    )
+    job = naming_job(model, _LeafJob)
+    return (_of_leaves(model, batch, given) for batch in run_batches(job, sources, execution, on_sheets(backgrounds)))
 
 
 def require_leaves(crop: bool) -> None:
@@ -202,25 +220,31 @@ def predict(
     listed: bool = False,
 ) -> Predictions:
     """All of ``stream_predictions`` at once, ready for ``evaluate``."""
-    nothing = _of_pictures(model.tree, Batch(0, 0, {}, {}), {})
+    nothing = _of_pictures(model, Batch(0, 0, {}, {}), {})
     parts = stream_predictions(
         model, sources, execution, backgrounds=backgrounds, organs=organs, fingerprints=fingerprints, listed=listed
     )
     return Predictions.joined([nothing, *parts])
 
 
-def by_plant(parts: Iterable[Predictions], plants: Iterable[Hashable]) -> dict[Hashable, tuple[np.ndarray, str]]:
-    """Each plant's probabilities and status, in order of appearance, from the plant of each predicted picture.
+def by_plant(parts: Iterable[Predictions], plants: Iterable[Hashable]) -> dict[Hashable, PlantAnswer]:
+    """Each plant's answer, in order of appearance, from the plant of each predicted picture.
 
     A plant takes the best status of its pictures, and only those that have it vote. They are far from independent,
     so their log probabilities are averaged rather than added.
     """
     totals: dict[Hashable, tuple[np.ndarray, int, str]] = {}
-    rows = (row for part in parts for row in zip(part.probabilities, part.status, strict=True))
-    for plant, (probabilities, status) in zip(plants, rows, strict=True):
+    asked_about: set[Hashable] = set()
+    rows = (row for part in parts for row in zip(part.probabilities, part.status, part.asked, strict=True))
+    for plant, (probabilities, status, asked) in zip(plants, rows, strict=True):
+        if asked:
+            asked_about.add(plant)
         if plant not in totals or STATUSES.index(status) < STATUSES.index(totals[plant][2]):
             totals[plant] = np.zeros_like(probabilities), 0, status
         total, count, best = totals[plant]
         if status == best and probabilities.any():
             totals[plant] = total + np.log(probabilities + LEAST_PROBABILITY), count + 1, best
-    return {plant: (softmax(total / count) if count else total, best) for plant, (total, count, best) in totals.items()}
+    return {
+        plant: PlantAnswer(softmax(total / count) if count else total, best, plant in asked_about)
+        for plant, (total, count, best) in totals.items()
+    }

@@ -23,6 +23,7 @@ from gpucontour.encode.encoder import (
     parameters_by_table,
     sample_descriptors,
 )
+from gpucontour.opinion import Opinion
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Specimen, make_canvases, specimens_of
 from gpucontour.specimens.finder import Survey, find_specimens
@@ -95,6 +96,7 @@ class VectorJob:
     tree: Tree | None = None
     evened: bool = True  # as in ``Model``
     fingerprints: bool = False
+    opinion: Opinion | None = None  # with it, ``rows`` asks the network, and ``projected`` is its panel's
 
     @property
     def title(self) -> str:
@@ -115,7 +117,19 @@ class VectorJob:
 
     def rows(self, survey: Survey, specimens: Sequence[Specimen]) -> dict[str, np.ndarray]:
         parts = map(self.encode, describe_specimens(survey, specimens, self.settings, self.encoder.parameters))
-        return joined_arrays([*parts]) | {"counts": np.bincount([specimen.picture for specimen in specimens])}
+        arrays = joined_arrays([*parts]) | {"counts": np.bincount([specimen.picture for specimen in specimens])}
+        return self.with_opinion(survey, specimens, arrays)
+
+    def with_opinion(
+        self, survey: Survey, specimens: Sequence[Specimen], arrays: dict[str, np.ndarray]
+    ) -> dict[str, np.ndarray]:
+        """What ``encode`` gave for the specimens, with the network's columns in ``projected``."""
+        if self.opinion is None:
+            return arrays
+        projected, has_contours = arrays["projected"], arrays["has_contours"]
+        return arrays | {
+            "projected": self.opinion.added(survey, specimens, projected, has_contours, self.settings.crop)
+        }
 
     def encode(self, described: Described) -> dict[str, np.ndarray]:
         """A row for each specimen in ``has_contours``, and in ``projected`` or else ``vectors`` and ``means_TABLE``."""

@@ -1,14 +1,18 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gpucontour.batches.records import Execution
 from gpucontour.data.sources import read_dataset
 from gpucontour.data.synthetic import write_leaves
+from gpucontour.encode.network import Network
 from gpucontour.model_file import save_model
 from gpucontour.settings import settings_for
 from gpucontour.training import labels_of, train
+
+CELLS = 8
 
 
 @pytest.fixture(scope="session")
@@ -44,3 +48,22 @@ def models(leaves, tmp_path_factory):
             return self.setdefault(preset, path)
 
     return Models()
+
+
+@pytest.fixture(scope="module")
+def stand_in():
+    """In place of a network, features are a crop's mean colours in a grid. It yields the crops that were shown."""
+    shown = []
+
+    def features(network, backend, crops):
+        shown.extend(crops := backend.to_host(crops))
+        cells = crops.reshape(len(crops), 3, CELLS, -1, CELLS, network.side // CELLS)
+        return cells.mean(axis=(3, 5), dtype=np.float32).reshape(len(crops), -1) / 64
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            Network, "open", classmethod(lambda kind, name, weights=None: kind(name, "0" * 64, 32, 3 * CELLS**2))
+        )
+        patch.setattr(Network, "check", lambda network: None)
+        patch.setattr(Network, "features", features)
+        yield shown

@@ -171,7 +171,9 @@ def test_an_organ_that_is_no_leaf_means_a_natural_background_in_every_interface(
 def test_a_plants_answer_is_the_geometric_mean_of_its_pictures_with_the_best_status():
     def part(*rows):
         probabilities, status = zip(*rows, strict=True)
-        return Predictions(np.float32(probabilities), np.array(status, object), None, None, None, None, None)
+        return Predictions(
+            np.float32(probabilities), np.array(status, object), None, None, None, [False] * len(status), None, None
+        )
 
     parts = [
         part(([0.01, 0.99], "unfamiliar"), ([0, 0], "unreadable"), ([0.9, 0.1], "ok"), ([0.2, 0.8], "unfamiliar")),
@@ -179,9 +181,9 @@ def test_a_plants_answer_is_the_geometric_mean_of_its_pictures_with_the_best_sta
     ]
     answers = by_plant(parts, ["oak", "ash", "oak", "elm", "oak", "oak", "ash", "oak"])
     assert list(answers) == ["oak", "ash", "elm"]
-    assert answers["oak"] == (approx([0.75, 0.25], abs=1e-3), "ok")
-    assert answers["ash"] == (approx([0, 0]), "no-contours")
-    assert answers["elm"] == (approx([0.2, 0.8], abs=1e-3), "unfamiliar")
+    assert answers["oak"] == (approx([0.75, 0.25], abs=1e-3), "ok", False)
+    assert answers["ash"] == (approx([0, 0]), "no-contours", False)
+    assert answers["elm"] == (approx([0.2, 0.8], abs=1e-3), "unfamiliar", False)
 
 
 def test_predict_loses_no_page_in_silence(models, tmp_path):

@@ -13,7 +13,7 @@ from gpucontour.backends.protocol import Array, Backend
 from gpucontour.classify.familiarity import Familiar
 from gpucontour.classify.lda import Sums, chunks, fit_lda
 from gpucontour.classify.sampling import codes, counts_as_by_plant, even_sample, picture_weights
-from gpucontour.classify.selection import block_weights, select, split_sample
+from gpucontour.classify.selection import HeldOut, block_weights, held_out_scores, select, split_sample
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
 from gpucontour.data.samples import LEAF, SHEET
 from gpucontour.settings import Settings
@@ -48,6 +48,7 @@ class _Grower:
     plants: np.ndarray
     pictures: np.ndarray
     named: np.ndarray  # bool: the row's plant is known
+    held_out: list[HeldOut | None] | None
 
     def nodes(self, rows: np.ndarray, route: dict[str, str], levels: Sequence[str]) -> Iterator[Node]:
         level, answers = levels[0], self.answers[levels[0]][rows]
@@ -93,6 +94,8 @@ class _Grower:
         most = self.settings.components // (1 if level == SPECIES else 2)
         used, principal, projected = self.principal_components(sample, weights, most)
         selection = select(backend, projected, split)
+        if self.held_out is not None:
+            self.held_out.append(held_out_scores(backend, projected, split, selection))
         principal = xp.ascontiguousarray(principal[:, : selection.components])
         others, row_weights = np.delete(np.arange(len(rows)), chosen), picture_weights(plants)
 
@@ -177,11 +180,13 @@ def fit_tree(
     settings: Settings,
     groups: np.ndarray | None = None,
     pictures: np.ndarray | None = None,
+    held_out: list[HeldOut | None] | None = None,
 ) -> Tree:
     """A level with one value, or without labels, drops out; a sheet goes straight to its species.
 
     ``groups`` numbers the rows that must stay in one fold, if that is more than each plant's. Where those are too
-    few to be held out, the rows of each of ``pictures`` still stay together.
+    few to be held out, the rows of each of ``pictures`` still stay together. Each node's held-out scores are appended
+    to ``held_out``; the same labels and settings give the same folds, whatever the vectors.
     """
     unknown = [None] * len(labels.species)
     by_level = {BACKGROUND: labels.backgrounds, ORGAN: labels.organs, SPECIES: labels.species}
@@ -190,6 +195,6 @@ def fit_tree(
     named = np.array([plant is not None for plant in plants])
     groups = codes(plants) if groups is None else groups
     pictures = np.arange(len(unknown)) if pictures is None else pictures
-    grower = _Grower(backend, vectors, block_sizes, settings, answers, groups, pictures, named)
+    grower = _Grower(backend, vectors, block_sizes, settings, answers, groups, pictures, named, held_out)
     nodes = tuple(grower.nodes(np.arange(len(unknown)), {}, list(by_level)))
     return Tree(tuple(sorted(set(labels.species))), nodes, settings.routing == "soft")

@@ -69,6 +69,15 @@ class Selection:
     doubt: float = 0.0
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """A node's calibrated scores for pictures that it was not fitted on."""
+
+    scores: np.ndarray  # (rows, classes)
+    truth: np.ndarray
+    weights: np.ndarray
+
+
 def split_sample(
     classes: np.ndarray, plants: np.ndarray, pictures: np.ndarray, rng: np.random.Generator, judged: np.ndarray
 ) -> Split:
@@ -162,3 +171,11 @@ def select(backend: Backend, components: Array, split: Split) -> Selection:
         right += int((present[backend.to_host(nearest)] == split.classes[at]).sum())
     limit = limit_above(np.concatenate(distances) * sharpness**0.5)
     return Selection(count, shrinkage, sharpness, right / int(split.scored.sum()), limit)
+
+
+def held_out_scores(backend: Backend, components: Array, split: Split, selection: Selection) -> HeldOut | None:
+    """With the settings that ``select`` chose; None where nothing can be held out."""
+    if not split.usable:
+        return None
+    scores = _Folds(backend, components, split).scores(selection.components, selection.shrinkage)
+    return HeldOut(scores * np.float32(selection.sharpness), *split.truth)

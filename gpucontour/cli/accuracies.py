@@ -72,6 +72,8 @@ def _print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
     if evaluation.calibration:
         print_line(f"Expected calibration error: {evaluation.calibration.error:.3f}")
     print_line("Status: " + ", ".join(f"{count} {status}" for status, count in evaluation.statuses.items() if count))
+    if evaluation.network:
+        print_line(f"The network {evaluation.network} was asked on {evaluation.asked:.1%} of the pictures.")
     if evaluation.unscored:
         print_line(f"Not scored: {', '.join(evaluation.unscored)}")
 

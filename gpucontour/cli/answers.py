@@ -31,16 +31,20 @@ def check_outputs(report: Path | None, answers: Path | None, dataset: "Dataset",
 
 def write_answers(evaluation: "Evaluation", path: Path) -> None:
     """``label_rank`` is empty where the model does not know the label, and all of the answer where there is none."""
-    predictions = evaluation.predictions
+    from gpucontour.prediction import answered_by
+
+    predictions, with_network = evaluation.predictions, bool(evaluation.network)
     with (
         replacing(path) as temporary,
         temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        file.write("path,label,answer,probability,label_rank,status\n")
+        file.write(f"path,label,answer,probability,label_rank,status{',answered_by' * with_network}\n")
         # With this line end, a carriage return in a name is quoted only if all text is.
         writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
         for row in evaluation.by_doubt().tolist():
             sample, answer = evaluation.samples[row], evaluation.answers[row]
             names = (spreadsheet_cell(str(name)) for name in (sample.path, sample.label, answer or ""))
             probability = round(float(predictions.probabilities[row].max()), 6) if answer else ""
-            writer.writerow((*names, probability, int(evaluation.ranks[row]) or "", predictions.status[row]))
+            status = predictions.status[row]
+            source = [answered_by(status, predictions.asked[row]) or ""] * with_network
+            writer.writerow((*names, probability, int(evaluation.ranks[row]) or "", status, *source))

@@ -9,6 +9,7 @@ from gpucontour.cli.accuracies import present
 from gpucontour.cli.answers import AnswersFile, check_outputs
 from gpucontour.cli.console import say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.cli.network import Ask, Network, Weights
 
 
 def crossval(
@@ -24,6 +25,9 @@ def crossval(
     background: options.Background = None,
     organ: options.Organ = None,
     use_metadata: options.UseMetadata = False,
+    network: Network = None,
+    weights: Weights = None,
+    ask: Ask = None,
     backend: options.Backend = None,
     jobs: options.Jobs = None,
     max_pixels: options.MaxPixels = None,
@@ -35,15 +39,25 @@ def crossval(
     """
     from gpucontour.crossval import cross_validate
     from gpucontour.data.sources import read_dataset
+    from gpucontour.encode.network import network_from
     from gpucontour.routes import Routes
 
     settings = options.settings_from(preset, assignments)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth)
-    check_outputs(report, answers, dataset, *data, truth)
+    check_outputs(report, answers, dataset, *data, truth, weights)
     say_notes(dataset.notes)
     routes = Routes(background, organ, use_metadata)
     execution = options.execution_from(backend, jobs, max_pixels, decoder)
-    result = cross_validate(dataset.samples, settings, execution, folds=folds, routes=routes, year=dataset.year)
+    result = cross_validate(
+        dataset.samples,
+        settings,
+        execution,
+        folds=folds,
+        routes=routes,
+        year=dataset.year,
+        network=network_from(network, weights),
+        ask=ask,
+    )
     unreadable = report_unreadable(result.unreadable.values())
     present(None, result.evaluation, as_json, report, answers)
     exit_if_unreadable(unreadable)

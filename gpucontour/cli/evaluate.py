@@ -5,6 +5,7 @@ from gpucontour.cli.accuracies import present
 from gpucontour.cli.answers import AnswersFile, check_outputs
 from gpucontour.cli.console import say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.cli.network import Ask, Weights
 
 
 def evaluate(
@@ -18,6 +19,8 @@ def evaluate(
     background: options.Background = None,
     organ: options.Organ = None,
     use_metadata: options.UseMetadata = False,
+    weights: Weights = None,
+    ask: Ask = None,
     backend: options.Backend = None,
     jobs: options.Jobs = None,
     max_pixels: options.MaxPixels = None,
@@ -29,9 +32,9 @@ def evaluate(
     from gpucontour.model_file import load_model
     from gpucontour.routes import Routes
 
-    model = load_model(model_file)
+    model = load_model(model_file).asking(ask, weights)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth, min_classes=1)
-    check_outputs(report, answers, dataset, model_file, *data, truth)
+    check_outputs(report, answers, dataset, model_file, *data, truth, weights)
     say_notes(dataset.notes)
     given = Routes(background, organ, use_metadata).given(model.tree, dataset.samples)
     execution = options.execution_from(backend, jobs, max_pixels, decoder)

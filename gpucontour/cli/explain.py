@@ -6,6 +6,7 @@ from typer import Option
 
 from gpucontour.cli import options
 from gpucontour.cli.console import print_line, print_table, say
+from gpucontour.cli.network import Ask, Weights
 
 if TYPE_CHECKING:
     from gpucontour.explaining.explanation import Explanation
@@ -22,6 +23,8 @@ def explain(
     leaf: options.Leaf = None,
     background: options.Background = None,
     organ: options.Organ = None,
+    weights: Weights = None,
+    ask: Ask = None,
     backend: options.Backend = None,
     jobs: options.Jobs = None,
     max_pixels: options.MaxPixels = None,
@@ -38,10 +41,16 @@ def explain(
         from gpucontour.report.explanation import explanation_figure
         from gpucontour.report.plate import check_figure_destination, save_figure
 
-        check_figure_destination(output, [model, image])
+        check_figure_destination(output, [model, image, *filter(None, [weights])])
     execution = options.execution_from(backend, jobs, max_pixels)
     found = explanation.explain(
-        load_model(model), image, against, leaf=leaf, background=background, organ=organ, execution=execution
+        load_model(model).asking(ask, weights),
+        image,
+        against,
+        leaf=leaf,
+        background=background,
+        organ=organ,
+        execution=execution,
     )
     _print(found)
     if parameters:

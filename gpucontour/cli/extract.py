@@ -10,6 +10,9 @@ from typer import Option
 from gpucontour.cli import options
 from gpucontour.cli.console import print_line, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.cli.network import Ask, Weights
+from gpucontour.errors import SettingsError
+from gpucontour.outputs import check_destination
 
 
 class TableName(StrEnum):
@@ -58,6 +61,8 @@ def extract(
     ] = Objects.leaves,
     background: options.Background = None,
     plant_from: options.PlantFrom = None,
+    weights: Weights = None,
+    ask: Ask = None,
     backend: options.Backend = None,
     jobs: options.Jobs = None,
     max_pixels: options.MaxPixels = None,
@@ -67,12 +72,16 @@ def extract(
     """Write image vectors or measurements as a table."""
     from gpucontour.data.survey import name_some
     from gpucontour.extraction import check_folder, files, tables
+    from gpucontour.model_file import load_model
 
+    if (ask or weights) and not model:
+        raise SettingsError("--ask and --weights go with a --model that has a network")
+    check_destination(output, filter(None, (model, weights)))
     written = files.extract(
         inputs,
         output,
         table=str(table),
-        model=model,
+        model=load_model(model).asking(ask, weights) if model else None,
         preset=preset,
         changes=asdict(options.settings_from(preset or tables.PLAIN_PRESET, assignments)) if assignments else None,
         dpi=dpi,

@@ -12,6 +12,7 @@ from gpucontour.cli import options
 from gpucontour.cli.accuracies import print_nodes
 from gpucontour.cli.console import print_line, print_table, say, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.cli.network import print_opinion
 from gpucontour.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -73,6 +74,8 @@ def _print_model(report: "ModelReport") -> None:
     )
     print_line()
     print_nodes(report.tree)
+    if report.opinion:
+        print_opinion(report.opinion)
     print_line()
     print_table(("Species", "Pictures"), report.pictures.items(), right=(1,))
     print_line()

@@ -14,6 +14,7 @@ from typer import Option
 from gpucontour.cli import options
 from gpucontour.cli.console import print_line, say, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.cli.network import Ask, Weights
 from gpucontour.cli.rankings import Format, Ranking, lines
 from gpucontour.errors import SettingsError
 from gpucontour.outputs import replacing
@@ -52,6 +53,8 @@ def predict(
     background: options.Background = None,
     organ: options.Organ = None,
     use_metadata: options.UseMetadata = False,
+    weights: Weights = None,
+    ask: Ask = None,
     backend: options.Backend = None,
     jobs: options.Jobs = None,
     max_pixels: options.MaxPixels = None,
@@ -62,21 +65,24 @@ def predict(
     from gpucontour.backends.switch import backend_name
     from gpucontour.batches.records import no_progress
     from gpucontour.batches.shards import resumable
-    from gpucontour.data.sources import read_inputs
-    from gpucontour.model_file import load_model
-    from gpucontour.prediction import stream_leaf_predictions, stream_predictions
-    from gpucontour.routes import Routes
+
+    on_cpu = not scheduler and backend_name(backend) == "cpu"
+    with _without_scipy(on_cpu):
+        from gpucontour.data.sources import read_inputs
+        from gpucontour.model_file import load_model
+        from gpucontour.prediction import stream_leaf_predictions, stream_predictions
+        from gpucontour.routes import Routes
 
     output = None if output == Path("-") else output
     if output and output.suffix.lower() in _NOT_TEXT:
         raise SettingsError(f"predict writes text, not {output.suffix}; end the output's name in .csv, .json or .txt")
-    model = load_model(model_file)
+    model = load_model(model_file).asking(ask, weights)
     dataset = read_inputs(inputs, metadata=use_metadata or by == Unit.plant, plant_from=plant_from)
     samples, classes = dataset.samples, model.classes
     form = form or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", Format.table)
     top = top or (len(classes) if form == Format.imageclef else 1)
     if output:
-        options.check_output(output, dataset, model_file, *inputs)
+        options.check_output(output, dataset, model_file, *inputs, weights)
     if by == Unit.plant and not any(sample.plant for sample in samples):
         raise SettingsError("--by plant needs plants: give --plant-from, a manifest's plant column or ImageCLEF XML")
     if form == Format.imageclef:
@@ -94,7 +100,7 @@ def predict(
             unreadable += report_unreadable(part.error)
             yield part
 
-    with resumable(output) as workspace, _without_scipy(not scheduler and backend_name(backend) == "cpu"):
+    with resumable(output) as workspace, _without_scipy(on_cpu and not model.opinion):
         execution = options.execution_from(backend, jobs, max_pixels, decoder, scheduler, workspace)
         if not output and by != Unit.plant and sys.stdout.isatty():
             execution = replace(execution, progress=no_progress)  # The rows would tear the bar.
@@ -111,7 +117,8 @@ def predict(
                 rankings = _of_pictures(parts, samples, classes, top)
         # No header is printed by a run that cannot start.
         rankings = chain(list(islice(rankings, 1)), rankings)
-        _write(lines(rankings, form, "plant" if by == Unit.plant else "path", classes, by == Unit.leaf), output)
+        subject = "plant" if by == Unit.plant else "path"
+        _write(lines(rankings, form, subject, classes, by == Unit.leaf, with_network=bool(model.opinion)), output)
     exit_if_unreadable(unreadable)
 
 
@@ -142,9 +149,11 @@ def _best(probabilities: "np.ndarray", classes: Sequence[str], top: int) -> list
 def _of_pictures(
     parts: Iterable["Predictions"], samples: Sequence["Sample"], classes: Sequence[str], top: int
 ) -> Iterator[Ranking]:
-    rows = (zip(_best(part.probabilities, classes, top), part.status, part.error, strict=True) for part in parts)
-    for sample, (species, status, error) in zip(samples, chain.from_iterable(rows), strict=True):
-        yield Ranking(str(sample.path), species, status, error)
+    rows = (
+        zip(_best(part.probabilities, classes, top), part.status, part.error, part.asked, strict=True) for part in parts
+    )
+    for sample, (species, status, error, asked) in zip(samples, chain.from_iterable(rows), strict=True):
+        yield Ranking(str(sample.path), species, status, error, asked=asked)
 
 
 def _of_leaves(
@@ -158,7 +167,14 @@ def _of_leaves(
         best = _best(part.probabilities, classes, top)
         for row, (picture, leaf) in enumerate(zip(part.picture.tolist(), part.leaf.tolist(), strict=True)):
             species, place = best[row], (leaf, *part.box[row].tolist())
-            yield Ranking(str(paths[picture]), species, part.status[row], part.error[row], place if leaf >= 0 else None)
+            yield Ranking(
+                str(paths[picture]),
+                species,
+                part.status[row],
+                part.error[row],
+                place if leaf >= 0 else None,
+                part.asked[row],
+            )
             if part.cause[row]:
                 whole.setdefault(part.cause[row], []).append(str(paths[picture]))
     say_notes(
@@ -178,8 +194,8 @@ def _of_plants(
     answers = by_plant(parts, plants)
     names = [sample.path for sample in samples] if each_picture else answers
     for name, plant in zip(names, plants if each_picture else answers, strict=True):
-        probabilities, status = answers[plant]
-        yield Ranking(str(name), _best(probabilities[None], classes, top)[0], status)
+        probabilities, status, asked = answers[plant]
+        yield Ranking(str(name), _best(probabilities[None], classes, top)[0], status, asked=asked)
 
 
 def _write(text: Iterable[str], output: Path | None) -> None:

@@ -7,6 +7,7 @@ from typer import BadParameter, Option
 
 from gpucontour.cli import options
 from gpucontour.cli.console import print_line, print_table, say, say_notes
+from gpucontour.cli.network import Ask, Weights
 
 
 def similar(
@@ -21,6 +22,8 @@ def similar(
     leaf: options.Leaf = None,
     background: options.Background = None,
     organ: options.Organ = None,
+    weights: Weights = None,
+    ask: Ask = None,
     backend: options.Backend = None,
     jobs: options.Jobs = None,
     max_pixels: options.MaxPixels = None,
@@ -35,13 +38,13 @@ def similar(
     from gpucontour.model_file import load_model
     from gpucontour.report import wording
 
-    trained = load_model(model)
+    trained = load_model(model).asking(ask, weights)
     if output and data:
         from gpucontour.report.plate import check_figure_destination, save_figure
         from gpucontour.report.sheet import contact_sheet
 
         specimens = (similarity.file_below(data, path) for path in trained.specimens.paths if output.exists())
-        check_figure_destination(output, [model, image, *filter(None, specimens)])
+        check_figure_destination(output, [model, image, *filter(None, [weights, *specimens])])
     execution = options.execution_from(backend, jobs, max_pixels)
     found = similarity.similar(trained, image, top, leaf=leaf, background=background, organ=organ, execution=execution)
     files = [data and similarity.file_below(data, neighbour.path) for neighbour in found.neighbours]

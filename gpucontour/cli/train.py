@@ -10,6 +10,7 @@ from gpucontour.cli import options
 from gpucontour.cli.accuracies import print_nodes
 from gpucontour.cli.console import print_line, say, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
+from gpucontour.cli.network import Ask, Network, Weights, advice, print_opinion
 
 if TYPE_CHECKING:
     from gpucontour.data.samples import Sample
@@ -23,6 +24,9 @@ def train(
     assignments: options.Set = None,
     plant_from: options.PlantFrom = None,
     truth: options.Truth = None,
+    network: Network = None,
+    weights: Weights = None,
+    ask: Ask = None,
     backend: options.Backend = None,
     jobs: options.Jobs = None,
     max_pixels: options.MaxPixels = None,
@@ -33,16 +37,19 @@ def train(
     from gpucontour import training
     from gpucontour.batches.shards import resumable
     from gpucontour.data.sources import read_dataset
+    from gpucontour.encode.network import network_from
     from gpucontour.model_file import save_model
 
     settings = options.settings_from(preset, assignments)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth, jobs=jobs)
-    options.check_output(model, dataset, *data, truth)
+    options.check_output(model, dataset, *data, truth, weights)
     say_notes(dataset.notes)
     paths, labels = [sample.path for sample in dataset.samples], training.labels_of(dataset.samples)
     with resumable(model) as workspace:
         execution = options.execution_from(backend, jobs, max_pixels, decoder, scheduler, workspace)
-        trained = training.train(paths, labels, settings, execution, preset)
+        trained = training.train(
+            paths, labels, settings, execution, preset, network=network_from(network, weights), ask=ask
+        )
         save_model(trained.model, model)
 
     unreadable = report_unreadable(trained.unreadable.values())
@@ -54,6 +61,9 @@ def train(
     if settings.crop:
         print_line(trained.leaves.words())
     print_nodes(trained.model.tree)
+    if trained.model.opinion:
+        print_opinion(trained.model.opinion)
+    say_notes(advice(trained))
     exit_if_unreadable(unreadable)
 
 

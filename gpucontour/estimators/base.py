@@ -59,7 +59,7 @@ class PictureEstimator(BaseEstimator):
     def load(cls, path: str | os.PathLike, **parameters: Any) -> Self:
         """A fitted estimator from a model file. ``parameters`` say how it runs, as ``backend`` and ``n_jobs`` do."""
         model = load_model(path)
-        if fixed := parameters.keys() & {"preset", *_SETTINGS}:
+        if fixed := parameters.keys() & {"preset", "network", *_SETTINGS}:
             raise TypeError(f"{min(fixed)} comes from the model file")
         preset = model.preset if model.preset in PRESETS else "default"
         usual = asdict(PRESETS[preset])

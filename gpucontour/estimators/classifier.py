@@ -10,12 +10,21 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from gpucontour.data.pictures import MAX_PIXELS, PictureSource
 from gpucontour.data.pixels import on_host
+from gpucontour.encode.network import network_from
 from gpucontour.errors import DataError
 from gpucontour.estimators.base import PictureEstimator, naming_settings, warn_of
 from gpucontour.estimators.inputs import Values, in_order_of, labels_from, pictures_of, routes_of, texts
 from gpucontour.model import Model
 from gpucontour.model_file import save_model
-from gpucontour.prediction import NO_CONTOURS, WHOLE_PICTURE, Predictions, by_plant, predict, stream_leaf_predictions
+from gpucontour.prediction import (
+    NO_CONTOURS,
+    WHOLE_PICTURE,
+    Predictions,
+    answered_by,
+    by_plant,
+    predict,
+    stream_leaf_predictions,
+)
 from gpucontour.training import train
 
 
@@ -28,6 +37,7 @@ class Identification:
     status: str  # ok, mixed, unfamiliar, no-contours or unreadable
     probabilities: np.ndarray  # in the order of ``classes_``; zeros without a ranking
     error: str | None = None  # why a picture is unreadable
+    answered_by: str | None = None  # contours, or both if a network was asked; None without a ranking
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +57,12 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
     preset : "default", "fast" or "paper"
     fallback_label : object
         What ``predict`` gives for a picture that is unreadable or has no contours.
+    network : str or None
+        ``"dinov2"`` or any name in timm's registry adds that network's second opinion. It needs the extra ``network``.
+    weights : path or None
+        A safetensors file of the network's weights, in place of the hub's.
+    ask : "unsure", "always", "never" or None
+        When the network is asked. It may be changed after ``fit``. None is ``"unsure"``, or a loaded model's own.
     backend : "auto", "cpu", "gpu" or None
         None reads ``GPUCONTOUR_BACKEND``.
     n_jobs : int or None
@@ -70,6 +86,9 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         preset: str = "default",
         *,
         fallback_label: Any = None,
+        network: str | None = None,
+        weights: str | os.PathLike | None = None,
+        ask: str | None = None,
         backend: str | None = None,
         n_jobs: int | None = None,
         scheduler: Any = None,
@@ -78,6 +97,9 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
     ) -> None:
         super().__init__(preset, backend=backend, n_jobs=n_jobs, scheduler=scheduler, max_pixels=max_pixels, **settings)
         self.fallback_label = fallback_label
+        self.network = network
+        self.weights = weights
+        self.ask = ask
 
     def fit(self, X: Any, y: Any, plants: Values = None, backgrounds: Values = None, organs: Values = None) -> Self:
         """Train. Pictures that are unreadable or have no contours are left out, with a ``PictureWarning``.
@@ -86,7 +108,8 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         """
         settings, sources = self._settings(), pictures_of(X)
         classes, labels = labels_from(len(sources), y, plants, backgrounds, organs)
-        training = train(sources, labels, settings, self._execution(), self.preset)
+        network = network_from(self.network, self.weights)
+        training = train(sources, labels, settings, self._execution(), self.preset, network=network, ask=self.ask)
         warn_of(sources, training.unreadable, training.without_contours, "were left out of training")
         self.classes_, self.model_ = classes, _with_labels(training.model, classes)
         return self
@@ -116,7 +139,7 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
     def identify(self, X: Any, backgrounds: Values = None, organs: Values = None) -> list[Identification]:
         """Each picture's answer with its status, in place of warnings."""
         _, found = self._predictions(X, backgrounds, organs)
-        return self._identifications(found.probabilities, found.status, found.error)
+        return self._identifications(found.probabilities, found.status, found.error, found.asked)
 
     def identify_leaves(self, X: Any, backgrounds: Values = None, organs: Values = None) -> list[LeafIdentification]:
         """An answer for each leaf of each picture, and one for a picture without leaves."""
@@ -124,9 +147,9 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         sources, answers = pictures_of(X), []
         backgrounds, organs = routes_of(len(sources), backgrounds, organs)
         for part in stream_leaf_predictions(
-            self.model_, sources, self._execution(), backgrounds=backgrounds, organs=organs
+            self._model(), sources, self._execution(), backgrounds=backgrounds, organs=organs
         ):
-            own = self._identifications(part.probabilities, part.status, part.error)
+            own = self._identifications(part.probabilities, part.status, part.error, part.asked)
             for answer, picture, leaf, box in zip(
                 own, part.picture.tolist(), part.leaf.tolist(), part.box.tolist(), strict=True
             ):
@@ -143,24 +166,30 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         if None in texts(plants, len(sources), "plants"):
             raise DataError("every picture needs a plant")
         answers = by_plant([self._predictions(sources, backgrounds, organs)[1]], plants)
-        probabilities = np.reshape([row for row, _ in answers.values()], (-1, len(self.model_.classes)))
-        status = [status for _, status in answers.values()]
-        return dict(zip(answers, self._identifications(probabilities, status, [None] * len(status)), strict=True))
+        probabilities = np.reshape([own.probabilities for own in answers.values()], (-1, len(self.model_.classes)))
+        status, asked = [own.status for own in answers.values()], [own.asked for own in answers.values()]
+        return dict(
+            zip(answers, self._identifications(probabilities, status, [None] * len(status), asked), strict=True)
+        )
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the model file, which the command line reads too."""
         check_is_fitted(self)
-        save_model(self.model_, path)
+        save_model(self._model(), path)
 
     def _adopt(self, model: Model) -> None:
         self.classes_, self.model_ = np.array(model.given_labels or model.classes), model
+        self.network = model.opinion.network.name if model.opinion else None
+
+    def _model(self) -> Model:
+        return self.model_.asking(self.ask, self.weights)
 
     def _predictions(self, X: Any, backgrounds: Values, organs: Values) -> tuple[list[PictureSource], Predictions]:
         check_is_fitted(self)
         sources = pictures_of(X)
         backgrounds, organs = routes_of(len(sources), backgrounds, organs)
         return sources, predict(
-            self.model_,
+            self._model(),
             sources,
             self._execution(),
             backgrounds=backgrounds,
@@ -175,12 +204,19 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         warn_of(sources, unreadable, np.flatnonzero(found.status == NO_CONTOURS).tolist(), outcome)
         return in_order_of(self.classes_, self.model_.classes, found.probabilities)
 
-    def _identifications(self, probabilities: np.ndarray, status: Any, errors: Any) -> list[Identification]:
+    def _identifications(self, probabilities: np.ndarray, status: Any, errors: Any, asked: Any) -> list[Identification]:
         labels = self.classes_.tolist()
-        rows = zip(in_order_of(self.classes_, self.model_.classes, probabilities), status, errors, strict=True)
+        rows = zip(in_order_of(self.classes_, self.model_.classes, probabilities), status, errors, asked, strict=True)
         return [
-            Identification(labels[row.argmax()] if row.any() else None, float(row.max()), state, row, error)
-            for row, state, error in rows
+            Identification(
+                labels[row.argmax()] if row.any() else None,
+                float(row.max()),
+                state,
+                row,
+                error,
+                answered_by(state, both),
+            )
+            for row, state, error, both in rows
         ]
 
 

@@ -19,7 +19,7 @@ from gpucontour.descriptors.steps import Described
 from gpucontour.errors import DataError, SettingsError
 from gpucontour.extraction.descriptors import contour_places
 from gpucontour.model import Model
-from gpucontour.prediction import require_leaves
+from gpucontour.prediction import naming_job, require_leaves
 from gpucontour.routes import Routes, is_sheet, known_routes
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Specimen, specimens_of
@@ -53,6 +53,7 @@ class Examination:
     survey: Survey
     finding: Finding | None
     leaves: list[int]  # the things of ``finding``, in the order of their numbers
+    specimen: Specimen
 
     def host(self, array: Array) -> np.ndarray:
         return self.described.canvas.backend.to_host(array)
@@ -84,6 +85,8 @@ class Verdict:
     node: Node
     node_index: int
     coordinates: np.ndarray  # in the node's discriminant space
+    projected: np.ndarray  # (1, width): the row that ``Model.classifier`` decided on
+    asked: bool  # the model's network had its say
 
 
 def examine(
@@ -126,16 +129,20 @@ def examine(
     shown = (finding.picture if finding else picture).with_long_side(max(picture.full_shape) / canvas.scale[0])
     size = complex(picture.full_shape[1], picture.full_shape[0] * picture.stretch)
     view = View(name, on_host(shown.pixels), size, window, leaf or 0 if leaves else None, len(leaves))
-    return Examination(view, described, survey, finding, leaves)
+    return Examination(view, described, survey, finding, leaves, specimens[0])
 
 
 def judge(model: Model, examination: Examination, background: str | None, organ: str | None) -> Verdict:
     """The answer that ``predict`` gives. The route comes from the pixels, unless a background or organ is given."""
     tree = model.tree
     given = known_routes(tree, 1, **Routes(background, organ).given(tree, [Sample(Path(examination.view.name))]))
-    projected = VectorJob(model.settings, model.encoder, tree).encode(examination.described)["projected"]
-    decisions = tree.decide(projected, given)
+    job = naming_job(model)
+    projected = job.with_opinion(examination.survey, [examination.specimen], job.encode(examination.described))[
+        "projected"
+    ]
+    asked = bool(model.opinion and model.opinion.panel.asked(projected)[0])
+    decisions = model.classifier.decide(projected, given)
     chances, index = decisions.probabilities[0], int(decisions.node[0])
     ranked = {tree.classes[at]: float(chances[at]) for at in np.argsort(-chances, kind="stable")}
     coordinates = tree.coordinates(projected, index)[0]
-    return Verdict(ranked, bool(decisions.unfamiliar[0]), tree.nodes[index], index, coordinates)
+    return Verdict(ranked, bool(decisions.unfamiliar[0]), tree.nodes[index], index, coordinates, projected, asked)

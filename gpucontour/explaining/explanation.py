@@ -47,7 +47,7 @@ class Reason:
 
 @dataclass(frozen=True)
 class Explanation:
-    """``baseline`` and the shares in ``evidence`` add up to ``difference``; so do it and the shares in ``reasons``."""
+    """``baseline``, any ``network`` and the shares in ``evidence`` or in ``reasons`` add up to ``difference``."""
 
     view: View
     verdict: Verdict
@@ -61,6 +61,7 @@ class Explanation:
     characters: tuple[Difference, ...]  # in which the two species differ, the clearest first; they are no shares
     blades: tuple[np.ndarray, ...]  # the leaf's and each species' mean, from the base at 0 to the apex at -1j; or none
     notes: tuple[str, ...]  # sentences on the characters, and on what the model lacks
+    network: float | None  # the share of the model's network, if that was asked
 
     def by_group(self) -> dict[str, float]:
         """The summed shares of each group of parameters, such as ``margin`` or ``colour``, the largest first."""
@@ -92,7 +93,8 @@ def explain(
     node, means = verdict.node, model.species_means.get(verdict.node_index)
     both = [node.labels.index(label) for label in (species, rival)]
     own, other = node.centres[both].astype(np.float64)
-    direction, halfway = own - other, (own + other) / 2
+    weight, network = _second_opinion(model, verdict, both)
+    direction, halfway = weight * (own - other), (own + other) / 2
     origin = node.mean if means is None else node.mean + means[both].mean(axis=0, dtype=np.float64)
     shares, unclaimed = _shares(model, examination, (node.axes @ direction).astype(np.float32), origin)
     evidence = {}
@@ -105,7 +107,7 @@ def explain(
         verdict=verdict,
         species=species,
         rival=rival,
-        difference=float((verdict.coordinates - halfway) @ direction),
+        difference=float((verdict.coordinates - halfway) @ direction) + (network or 0),
         baseline=float((origin @ node.axes + node.offset - halfway) @ direction) + unclaimed,
         evidence=evidence,
         reasons=_reasons(model, examination, shares, (species, rival)),
@@ -113,7 +115,18 @@ def explain(
         characters=comparison.differences,
         blades=comparison.blades,
         notes=(*comparison.notes, *_what_it_lacks(model, has_means=means is not None)),
+        network=network,
     )
+
+
+def _second_opinion(model: Model, verdict: Verdict, both: list[int]) -> tuple[float, float | None]:
+    """The factor on the contours' score difference between two labels, and the network's share beside that."""
+    if not (model.opinion and verdict.asked):
+        return 1.0, None
+    panel, index = model.opinion.panel, verdict.node_index
+    coordinates = panel.network.coordinates(verdict.projected[:, model.tree.width :], index)
+    own, other = panel.network.nodes[index].scores(coordinates)[0, both].tolist()
+    return panel.blends[index].contours, panel.blends[index].network * (own - other)
 
 
 def _what_it_lacks(model: Model, has_means: bool) -> list[str]:
@@ -130,7 +143,9 @@ def _what_it_lacks(model: Model, has_means: bool) -> list[str]:
 def _contestants(model: Model, verdict: Verdict, against: str | None) -> tuple[str, str]:
     node = verdict.node
     # Far behind the winner, probabilities all round to zero, and scores do not.
-    scores = dict(zip(node.labels, node.scores(verdict.coordinates).tolist(), strict=True))
+    alone = node.scores(verdict.coordinates)
+    by_label = model.opinion.panel.scores(verdict.projected, verdict.node_index)[0] if model.opinion else alone
+    scores = dict(zip(node.labels, by_label.tolist(), strict=True))
     species, *others = sorted(scores, key=lambda label: (-verdict.probabilities[label], -scores[label]))
     route = " / ".join(node.route.values())
     if not others:

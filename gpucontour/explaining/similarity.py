@@ -45,7 +45,8 @@ def similar(
 ) -> Similarity:
     """The ``top`` nearest of the specimens that the model keeps for the picture's route. Reads no training picture.
 
-    ``leaf`` is a number from the ``outlines`` table; without it, the largest leaf is compared.
+    ``leaf`` is a number from the ``outlines`` table; without it, the largest leaf is compared. If the model asks its
+    network about the picture, the distances are those of both opinions together.
     """
     if top < 1:
         raise SettingsError(f"top must be 1 or more, not {top}")
@@ -56,8 +57,9 @@ def similar(
     # A route may know a species only from pictures of another, as leaves on sheets teach it leaves in photographs.
     borrowed = np.setdiff1d([model.classes.index(label) for label in verdict.node.labels], specimens.classes[own])
     on_route = np.flatnonzero(own | np.isin(specimens.classes, borrowed))
-    coordinates = model.tree.coordinates(specimens.projected[on_route], verdict.node_index)
-    distances = np.linalg.norm(coordinates.astype(np.float32) - verdict.coordinates, axis=1)
+    space = model.opinion.panel if model.opinion and verdict.asked else model.tree
+    coordinates = space.coordinates(specimens.projected[on_route].astype(np.float32), verdict.node_index)
+    distances = np.linalg.norm(coordinates - space.coordinates(verdict.projected, verdict.node_index), axis=1)
     nearest = np.argsort(distances, kind="stable")[:top]
     neighbours = tuple(
         Neighbour(model.classes[specimens.classes[at]], distance, specimens.paths[at])

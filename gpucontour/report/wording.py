@@ -47,10 +47,11 @@ def reason_values(reason: Reason) -> list[str]:
 
 
 def terms(explanation: Explanation) -> list[tuple[str, float]]:
-    """The share of each group of parameters, then the baseline, then the sum of them all."""
+    """The share of each group of parameters, and of any network, then the baseline, then the sum of them all."""
     groups = [(_GROUPS.get(group, group.capitalize()), share) for group, share in explanation.by_group().items()]
     return [
         *groups,
+        *([] if explanation.network is None else [("The network's second opinion", explanation.network)]),
         (
             f"Baseline ({'midway between them' if explanation.from_midway else 'an average picture'})",
             explanation.baseline,
@@ -92,4 +93,5 @@ def which_leaf(view: View) -> str:
 def _caveats(verdict: Verdict, view: View) -> str:
     route = f"Route: {' / '.join(verdict.node.route.values())}." * bool(verdict.node.route)
     strange = "This picture is unlike anything that the model was trained on." * verdict.unfamiliar
-    return "".join(f" {sentence}" for sentence in (which_leaf(view), route, strange) if sentence)
+    second = "Answered by both the contours and the network." * verdict.asked
+    return "".join(f" {sentence}" for sentence in (which_leaf(view), route, second, strange) if sentence)

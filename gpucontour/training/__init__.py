@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,19 +13,23 @@ from gpucontour.backends.switch import backend_name, get_backend
 from gpucontour.batches.cores import within_cores
 from gpucontour.batches.records import Execution
 from gpucontour.batches.runner import run_batches
-from gpucontour.classify.fitting import Labels, fit_tree
+from gpucontour.classify.fitting import Labels, Rows, fit_tree
 from gpucontour.classify.sampling import codes
+from gpucontour.classify.tree import Tree
 from gpucontour.data.marks import FINGERPRINTS, plant_mark
 from gpucontour.data.order import canonical_order
 from gpucontour.data.pictures import PictureSource
 from gpucontour.data.samples import Sample
 from gpucontour.data.survey import name_some
 from gpucontour.encode.encoder import Encoder
+from gpucontour.encode.network import Network
 from gpucontour.errors import DataError
 from gpucontour.model import Model
+from gpucontour.opinion import check_ask
 from gpucontour.settings import PRESETS, Settings
 from gpucontour.specimens.findings import LeafCount
 from gpucontour.training.characters import learn_characters
+from gpucontour.training.opinion import Features, fit_opinion, network_features
 from gpucontour.training.species_means import species_means
 from gpucontour.training.specimens import choose_specimens
 from gpucontour.training.store import vector_store
@@ -97,32 +103,41 @@ def train(
     preset: str = "default",
     *,
     characters: bool = True,
+    network: Network | Features | None = None,
+    ask: str | None = None,
 ) -> Training:
     """Fit the encoder and the tree. Pictures that are unreadable or without contours are left out and reported.
 
     ``characters=False`` spares the measuring of leaves, which only ``explain`` and the report need.
+    A ``network``, or its features of the sources, adds a second opinion, and the model keeps ``ask`` as its default.
     """
     for name, values in vars(labels).items():
         if values is not None and len(values) != len(sources):
             raise DataError(f"there are {len(sources)} pictures but {len(values)} {name}")
     _require_two(labels.species)
+    check_ask(ask, has_network=network is not None)
     backend = _fitting_backend(execution)
     order = canonical_order(sources, labels.species)
     sources, labels = [sources[index] for index in order], _taken(labels, order)
+    network = network.of(order) if isinstance(network, Features) else network
     classes = codes(labels.species)
     encoder = fit_encoder(settings, sources, execution, classes, codes(labels.plants or []))
 
     sums = {table: np.zeros((classes.max() + 1, len(names) + 1)) for table, names in encoder.parameters.items()}
     unreadable: dict[int, str] = {}
     fingerprints, samples = np.zeros(len(sources), FINGERPRINTS), np.zeros(len(sources), np.int64)
-    leaves = np.zeros_like(samples)
-    with vector_store(sum(encoder.sizes), execution.workspace) as vectors:
+    leaves, specimen_counts, have_contours = np.zeros_like(samples), np.zeros_like(samples), []
+    with ExitStack() as stores:
+        features = stores.enter_context(network_features(network, settings, sources, execution))
+        vectors = stores.enter_context(vector_store(sum(encoder.sizes), execution.workspace))
         for batch in run_batches(VectorJob(settings, encoder, fingerprints=True), sources, execution):
             unreadable |= {order[index]: reason for index, reason in batch.errors.items()}
             if batch.arrays:
                 rows, found = batch.readable.repeat(batch.arrays["counts"]), batch.arrays["has_contours"]
                 fingerprints[batch.readable] = batch.arrays["fingerprints"]
                 leaves[batch.readable] = batch.arrays["leaves"]
+                specimen_counts[batch.readable] = batch.arrays["counts"]
+                have_contours.append(found)
                 np.add.at(samples, rows, found)
                 vectors.append(batch.arrays["vectors"], found, batch.shard)
                 for table, total in sums.items():
@@ -139,11 +154,20 @@ def train(
             groups[same] = groups[same[0]]
         picture = np.arange(len(kept)).repeat(samples[kept])
         with within_cores(execution):
-            tree = fit_tree(
-                backend, vectors, _taken(labels, picture.tolist()), encoder.sizes, settings, groups[picture], picture
+            of_rows = _taken(labels, picture.tolist())
+            grow = partial(
+                fit_tree, backend, labels=of_rows, settings=settings, groups=groups[picture], pictures=picture
             )
-            means_by_node = species_means(tree, vectors, _taken(labels, picture.tolist()), groups[picture])
-            specimens = choose_specimens(sources, labels, vectors, np.searchsorted(picture, range(len(kept))), tree)
+            if features:
+                second = features.picked(specimen_counts, np.concatenate(have_contours))
+                opinion = fit_opinion(grow, vectors, encoder.sizes, features.network, second).changed(ask, None)
+                tree = opinion.panel.contours
+                trees: list[tuple[Tree, Rows]] = [(tree, vectors), (opinion.panel.network, second)]
+            else:
+                opinion, tree = None, grow(vectors, block_sizes=encoder.sizes)
+                trees = [(tree, vectors)]
+            means_by_node = species_means(tree, vectors, of_rows, groups[picture])
+            specimens = choose_specimens(sources, labels, trees, np.searchsorted(picture, range(len(kept))))
 
     present, counts = np.unique(classes[kept], return_counts=True)
     named = {plant_mark(label, plant) for label, plant in zip(labels.species, plants, strict=True) if plant is not None}
@@ -162,6 +186,7 @@ def train(
         plant_marks=np.array(sorted(named), np.uint64),
         species_means=means_by_node,
         characters=learn_characters(sources, labels, leaves[kept], settings, execution) if characters else None,
+        opinion=opinion,
     )
     blank = sorted({order[index] for index in np.flatnonzero(samples == 0)} - set(unreadable))
     identical = tuple(tuple(order[index] for index in kept[same]) for same in twins)

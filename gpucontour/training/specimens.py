@@ -19,14 +19,19 @@ SPECIMENS_EACH, SPECIMENS_IN_ALL = 30, 6000
 
 
 def choose_specimens(
-    sources: Sequence[PictureSource], labels: Labels, vectors: Rows, largest: np.ndarray, tree: Tree
+    sources: Sequence[PictureSource], labels: Labels, trees: Sequence[tuple[Tree, Rows]], largest: np.ndarray
 ) -> Specimens:
-    """A species' specimens are taken from each of its plants in turn. ``largest`` is each picture's row of vectors."""
+    """A species' specimens are taken from each of its plants in turn. ``largest`` is each picture's row of vectors.
+
+    ``trees`` holds the contours' tree and any network's, each with its vectors.
+    """
+    tree = trees[0][0]
     classes = np.searchsorted(np.array(tree.classes, object), np.array(labels.species, object))
     each = max(min(SPECIMENS_EACH, SPECIMENS_IN_ALL // len(tree.classes)), 1)
     plants = codes(labels.plants or [])
     chosen = np.flatnonzero(turn_in_group(classes, turn_in_group(plants, plants)) < each)
-    projected = np.concatenate([tree.project(np, vectors[part]) for part in np.array_split(largest[chosen], 8)])
+    parts = np.array_split(largest[chosen], 8)
+    projected = np.block([[own.project(np, vectors[part]) for own, vectors in trees] for part in parts])
     routes = {BACKGROUND: labels.backgrounds, ORGAN: labels.organs}
     given: dict[str, Sequence[str | None]] = {
         level: [own[at] for at in chosen.tolist()] for level, own in routes.items() if own

@@ -37,7 +37,7 @@ def made_up(classes, truth, answers, folder=Path("gone")):
     probabilities = np.zeros((count, len(classes)), np.float32)
     probabilities[np.arange(count), answers] = np.linspace(0.5, 1, count) * (answers >= 0)
     status = np.where(answers >= 0, "ok", "unreadable").astype(object)
-    predictions = Predictions(probabilities, status, np.full(count, None), *np.zeros((4, count)))
+    predictions = Predictions(probabilities, status, np.full(count, None), *np.zeros((5, count)))
     samples = [Sample(folder / f"{at}.jpg", classes[own], plant=str(at % 50)) for at, own in enumerate(truth)]
     return scored(classes, samples, predictions, [], [], None)
 

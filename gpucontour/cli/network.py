@@ -1,0 +1,68 @@
+"""The options for a network's second opinion, and what the commands say of it."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from gpucontour.cli.console import print_line, print_table
+
+if TYPE_CHECKING:
+    from gpucontour.opinion import Opinion
+    from gpucontour.training import Training
+
+# Under this cross-validated accuracy of the species, ``train`` suggests a network.
+LOW_ACCURACY = 0.8
+
+
+class When(StrEnum):
+    unsure = "unsure"
+    always = "always"
+    never = "never"
+
+
+Network = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Add a network's second opinion: dinov2, or any name in timm's registry."),
+]
+Weights = Annotated[
+    Path | None, Option(metavar="FILE", help="The network's weights as a safetensors file, in place of the hub's.")
+]
+Ask = Annotated[
+    When | None,
+    Option(help="When the network is asked; never needs no torch. Default: unsure, or what train was given."),
+]
+
+
+def advice(trained: "Training") -> list[str]:
+    """One note if a network would probably do much better."""
+    if trained.model.opinion:
+        return []
+    chosen = [node.choices for node in trained.model.tree.nodes if node.level == "species" and node.choices.held_out]
+    right, held_out = sum((own.accuracy or 0) * own.held_out for own in chosen), sum(own.held_out for own in chosen)
+    if trained.leaves.without > trained.leaves.pictures:
+        reason = "most of these pictures are scenes, where contours are weak"
+    elif right < LOW_ACCURACY * held_out:
+        reason = f"contours name only {right / held_out:.0%} of held-out pictures rightly"
+    else:
+        return []
+    return [f"{reason}; --network dinov2 adds a second opinion, which is often much better"]
+
+
+def print_opinion(opinion: "Opinion") -> None:
+    """What cross-validation chose at each node, and how the node then did."""
+    from gpucontour.evaluation import node_name
+
+    def percent(share: float | None) -> str:
+        return "" if share is None else f"{share:.1%}"
+
+    print_line()
+    print_line(f"Second opinion from {opinion.network.name}; --ask {opinion.ask}")
+    rows = []
+    for node, blend in zip(opinion.panel.network.nodes, opinion.panel.blends, strict=True):
+        # Only the threshold of a species node is used.
+        asking = (blend.threshold, blend.asked, blend.accuracy) if node.level == "species" else (None,) * 3
+        rows.append((node_name(node.route, node.level), *map(percent, (node.choices.accuracy, blend.share, *asking))))
+    titles = ("Level", "Network alone", "Its weight", "Unsure below", "Share unsure", "Accuracy if asked then")
+    print_table(titles, rows, right=range(1, 6))

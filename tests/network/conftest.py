@@ -1,0 +1,1 @@
+from tests.cli.conftest import figures, predicted, refused, run  # noqa: F401
