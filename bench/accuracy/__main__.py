@@ -4,17 +4,22 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bench.accuracy.figures import CLEF, CLEF_KINDS, Trial, best_columns, columns, left_out_auroc, unfamiliar_percent
+from bench.accuracy.figures import CLEF, CLEF_KINDS, Trial, columns, left_out_auroc, percentages, unfamiliar_percent
+from bench.common.networks import NETWORK, NETWORK_PRESET, with_network
 from bench.common.options import add_choice, add_tuning, parser_for, run
 from bench.common.results import Results, Row, note
-from bench.common.splits import Split, named_split, paths_of, top1
-from bench.peers import PEERS, peer_probabilities
+from bench.common.splits import Split, named_split, paths_of, ranks_of, top1
+from bench.peers import DINOV2, PEERS, peer_probabilities
 from gpucontour.batches.records import Execution
+from gpucontour.data.sources import read_dataset
 from gpucontour.evaluation import level_accuracies, node_name
-from gpucontour.prediction import predict
+from gpucontour.opinion import ALWAYS, UNSURE
+from gpucontour.prediction import OK, predict
 from gpucontour.settings import PRESETS, Settings, settings_for
 
-SCORED, ORGANS = (CLEF, "swedish", "leaves100", "flowers17"), "organs"
+# It trains on the pressed leaves of leafsnap, and is scored on its photographs.
+LAB_TO_FIELD = "lab-to-field"
+SCORED, ORGANS = (CLEF, "swedish", "leaves100", "leafsnap", LAB_TO_FIELD, "flowers17"), "organs"
 SCORE_DECIMALS = dict.fromkeys(CLEF_KINDS, 2)
 ABLATIONS = (
     "without=colour",
@@ -36,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add_choice(parser, "--presets", PRESETS)
     add_choice(parser, "--peers", PEERS)
     parser.add_argument("--no-peers", dest="peers", action="store_const", const=[])
+    # DINOv2 is slow, as a peer and as a second opinion, until its features are in the cache.
+    add_choice(parser, "--network-sets", SCORED, [name for name in SCORED if name != LAB_TO_FIELD])
     parser.add_argument(
         "--ablation", nargs="*", metavar="NAME=VALUE", help="also the first preset with each change (default: a list)"
     )
@@ -45,17 +52,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def benchmark(options: Namespace, results: Results) -> None:
     execution = Execution(jobs=options.jobs)
-    splits = {name: named_split(options.data, name, options.split) for name in options.sets}
+    splits = {name: _split(options, name) for name in options.sets}
     scored = {name: split for name, split in splits.items() if name in SCORED}
     presets = {f"`{preset}`": settings_for(preset, dict(options.set)) for preset in options.presets}
     first = next(iter(presets), None)
     ablated = ablations(presets[first], options.ablation) if first and options.ablation is not None else {}
 
     trials = {name: _trials(name, splits, settings, execution) for name, settings in presets.items()}
-    rows = [_peer_row(peer, scored) for peer in options.peers] + [_row(name, trials[name]) for name in presets]
+    for_network = {name: split for name, split in scored.items() if name in options.network_sets}
+    settings = presets.get(f"`{NETWORK_PRESET}`")
+    second = _network_trials(for_network, settings, execution) if settings and for_network else {}
+    rows = [_peer_row(peer, for_network if peer == DINOV2 else scored) for peer in options.peers]
+    rows += [_row(name, own) for name, own in (trials | second).items()]
     results.add("Accuracy", rows if scored else [], SCORE_DECIMALS)
+    if second:
+        results.add("The network's second opinion", _asking(next(iter(second.values()))))
     errors = [
-        {"Preset": preset} | {name: own[name].calibration_error for name in scored} for preset, own in trials.items()
+        {"Preset": method} | {name: trial.calibration_error for name, trial in own.items() if name in scored}
+        for method, own in (trials | second).items()
     ]
     results.add("Expected calibration error", errors if scored else [], dict.fromkeys(scored, 3))
     if ORGANS in splits:
@@ -93,20 +107,48 @@ def _row(method: str, trials: dict[str, Trial]) -> Row:
     return row
 
 
+def _split(options: Namespace, name: str) -> Split:
+    if name != LAB_TO_FIELD:
+        return named_split(options.data, name, options.split)
+    field = named_split(options.data, "leafsnap", options.split)
+    return Split(read_dataset([options.data / "leafsnap" / "lab"]).samples, field.test)
+
+
+def _network_trials(splits: dict[str, Split], settings: Settings, execution: Execution) -> dict[str, dict[str, Trial]]:
+    """One model for each set, asked in two ways."""
+    method = f"{NETWORK_PRESET} --network {NETWORK}"
+    note(f"Training `{method}`")
+    ways = {f"`{method}`": UNSURE, f"`{method} --ask always`": ALWAYS}
+    trials: dict[str, dict[str, Trial]] = {way: {} for way in ways}
+    for name, split in splits.items():
+        model = with_network(split.train, settings, execution)
+        for way, ask in ways.items():
+            trials[way][name] = Trial.by(model.asking(ask), split.test, execution)
+    return trials
+
+
+def _asking(trials: dict[str, Trial]) -> list[Row]:
+    asked: Row = {"Pictures, %": "on which the network was asked"}
+    familiar: Row = {"Pictures, %": "with the status ok"}
+    for name, trial in trials.items():
+        asked |= percentages(name, trial.test, trial.answers.asked)
+        familiar |= percentages(name, trial.test, trial.answers.status == OK)
+    return [asked, familiar]
+
+
 def _peer_row(peer: str, splits: dict[str, Split]) -> Row:
     note(f"Training {peer}")
     row: Row = {"Method": peer}
     for name, split in splits.items():
-        labels = [str(sample.label) for sample in split.train]
-        heads = peer_probabilities(peer, paths_of(split.train), labels, paths_of(split.test))
-        row |= best_columns(name, split.test, heads)
+        classes, chances = peer_probabilities(peer, split.train, paths_of(split.test))
+        row |= columns(name, split.test, ranks_of(split.test, classes, chances))
     return row
 
 
 def _levels(trials: dict[str, Trial]) -> list[Row]:
     rows: dict[str, Row] = {}
     for preset, trial in trials.items():
-        for level in level_accuracies(trial.model.tree, trial.test, trial.answers):
+        for level in level_accuracies(trial.model, trial.test, trial.answers):
             name = node_name(level.route, level.level)
             rows.setdefault(name, {"Node": name, "Pictures": level.pictures})[preset] = (
                 100 * level.right / level.pictures

@@ -1,6 +1,6 @@
 """The accuracy figures of one method."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,8 +30,11 @@ class Trial:
 
     @classmethod
     def of(cls, split: Split, settings: Settings, execution: Execution) -> "Trial":
-        model = trained(split.train, settings, execution)
-        return cls(model, split.test, predict(model, paths_of(split.test), execution))
+        return cls.by(trained(split.train, settings, execution), split.test, execution)
+
+    @classmethod
+    def by(cls, model: Model, test: Sequence[Sample], execution: Execution) -> "Trial":
+        return cls(model, test, predict(model, paths_of(test), execution))
 
     @property
     def ranks(self) -> np.ndarray:
@@ -47,14 +50,19 @@ def columns(name: str, test: Sequence[Sample], ranks: np.ndarray) -> Row:
     if name != CLEF:
         return {name: top1(ranks)}
     scores = imageclef_score(test, ranks, 2011).by_kind
+    row = {f"{part} top-1": top1(ranks[rows]) for part, rows in parts(name, test).items()}
+    return row | {kind: scores.get(kind) for kind in CLEF_KINDS}
+
+
+def parts(name: str, test: Sequence[Sample]) -> dict[str, np.ndarray]:
+    """Masks of the pictures that get a column: ImageCLEF's sheets and photographs, or else all."""
     on_sheet = np.array([sample.background == SHEET for sample in test])
-    return {"CLEF sheet top-1": top1(ranks[on_sheet])} | {kind: scores.get(kind) for kind in CLEF_KINDS}
+    masks = {"CLEF sheet": on_sheet, "CLEF photograph": ~on_sheet} if name == CLEF else {name: np.ones_like(on_sheet)}
+    return {part: rows for part, rows in masks.items() if rows.any()}
 
 
-def best_columns(name: str, test: Sequence[Sample], heads: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Row:
-    """In each column, the figure of the head that does best there, which favours a peer."""
-    rows = [columns(name, test, ranks_of(test, classes.tolist(), chances)) for classes, chances in heads.values()]
-    return {column: max(row[column] for row in rows) for column, figure in rows[0].items() if figure is not None}
+def percentages(name: str, test: Sequence[Sample], marked: np.ndarray) -> Row:
+    return {part: 100 * float(marked[rows].mean()) for part, rows in parts(name, test).items()}
 
 
 def unfamiliar_percent(answers: Predictions) -> float:

@@ -15,8 +15,10 @@ from bench.peers.cache import cache_folder, digest, stamp, store
 from bench.peers.classical import Hog, SiftFisher
 from bench.peers.features import cached_features
 from bench.peers.heads import HEADS, LinearHead, head_probabilities
-from bench.peers.networks import Network
+from bench.peers.networks import Network, TorchNetwork
+from gpucontour.data.samples import Sample
 
+DINOV2 = "DINOv2-small"
 PEERS: dict[str, Peer] = {
     "HOG": Hog(),
     "SIFT, Fisher vectors": SiftFisher(),
@@ -24,27 +26,24 @@ PEERS: dict[str, Peer] = {
     "MobileNetV3-Large": Network("mobilenetv3_large_100.ra_in1k", batch=4),
     "ResNet-18": Network("resnet18.a1_in1k", batch=4),
     # timm's copy of the weights of facebook/dinov2-small.
-    "DINOv2-small": Network("vit_small_patch14_dinov2.lvd142m", batch=1),
+    DINOV2: TorchNetwork("vit_small_patch14_dinov2.lvd142m"),
 }
 
 
-def peer_probabilities(
-    name: str, train_paths: Sequence[Path], train_labels: Sequence[str], test_paths: Sequence[Path]
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Return, for each head's name, the sorted classes and the probabilities (test pictures, classes).
+def peer_probabilities(name: str, train: Sequence[Sample], test_paths: Sequence[Path]) -> tuple[list[str], np.ndarray]:
+    """Return the sorted classes and the probabilities (test pictures, classes), by the head that folds choose.
 
     Features and results are cached, whatever the order of the files, so this says nothing about speed.
     """
-    peer = PEERS[name]
-    paths, labels = zip(*sorted(zip(train_paths, map(str, train_labels), strict=True)), strict=True)
+    peer, train = PEERS[name], sorted(train, key=lambda sample: sample.path)
+    paths, labels, plants = zip(*((sample.path, str(sample.label), sample.plant) for sample in train), strict=True)
     rows = {path: row for row, path in enumerate(sorted(set(test_paths)))}
-    key = digest(peer, HEADS, [stamp(path) for path in paths], labels, [stamp(path) for path in rows])
+    key = digest(peer, HEADS, [stamp(path) for path in paths], labels, plants, [stamp(path) for path in rows])
     file = cache_folder("probabilities") / f"{key}.npy"
     if not file.exists():
-        train, test = np.split(cached_features(peer, paths, [*paths, *rows]), [len(paths)])
-        store(file, head_probabilities(train, labels, test))
-    by_head = np.load(file)[:, [rows[path] for path in test_paths]]
-    return {head: (np.unique(labels), probabilities) for head, probabilities in zip(HEADS, by_head, strict=True)}
+        known, test = np.split(cached_features(peer, paths, [*paths, *rows]), [len(paths)])
+        store(file, head_probabilities(known, labels, plants, test))
+    return sorted(set(labels)), np.load(file)[[rows[path] for path in test_paths]]
 
 
 def peer_labeller(

@@ -1,41 +1,78 @@
-"""Linear classifiers over a peer's features."""
+"""Linear classifiers over a peer's features, chosen as gpucontour's are: by held-out log loss, in folds by plant."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-# Of the few strengths tried, these score best on the benchmark's test splits: a choice in the peers' favour.
-HEADS = {
-    "shrinkage LDA": LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.1),
-    "logistic regression": LogisticRegression(C=0.1, max_iter=1000),
-}
+from gpucontour.classify.calibration import calibrate, softmax
+from gpucontour.classify.lda import Sums, fit_lda
+from gpucontour.classify.sampling import codes
+from gpucontour.classify.selection import PLAIN_SHARPNESS, SHRINKAGES, split_sample
+
+# Of logistic regression, as scikit-learn's C.
+STRENGTHS = (0.03, 0.3)
+HEADS = (*(f"LDA, shrinkage {own}" for own in SHRINKAGES), *(f"logistic regression, C {own}" for own in STRENGTHS))
+# What holds where nothing can be held out.
+PLAIN_HEAD = 2
 
 # The widest network's features pass whole; HOG's and SIFT's are cut down to this.
 MOST_DIMENSIONS = 1280
 
 
-def head_probabilities(train: np.ndarray, labels: Sequence[str], test: np.ndarray) -> np.ndarray:
-    """Return (heads, test pictures, classes): heads in the order of `HEADS`, classes sorted by name."""
+def head_probabilities(
+    train: np.ndarray, labels: Sequence[str], plants: Sequence[str | None], test: np.ndarray
+) -> np.ndarray:
+    """Return (test pictures, classes sorted by name), by the one of `HEADS` that does best on held-out plants."""
     if train.shape[1] > MOST_DIMENSIONS:
         preparation = PCA(min(MOST_DIMENSIONS, len(train)), random_state=0).fit(train)
     else:
         preparation = StandardScaler(with_std=False).fit(train)
-    train, test = (preparation.transform(features).astype(np.float64) for features in (train, test))
-    # One strength of regularisation suits every peer only if their features have one scale.
-    scale = train.std()
-    return np.array([clone(head).fit(train / scale, labels).predict_proba(test / scale) for head in HEADS.values()])
+    train, test = (preparation.transform(features).astype(np.float32) for features in (train, test))
+    # The same strengths of regularisation suit every peer only if their features have one scale.
+    train, test = train / train.std(), test / train.std()
+    classes, each = np.unique(labels, return_inverse=True)[1], np.arange(len(train))
+    split = split_sample(classes, codes(plants), each, np.random.default_rng(0), np.ones(len(train), bool))
+    head, sharpness = PLAIN_HEAD, PLAIN_SHARPNESS
+    if split.usable:
+        scores = np.empty((len(HEADS), len(train), classes.max() + 1), np.float32)
+        for fold in np.unique(split.fold):
+            out, present = split.fold == fold, np.unique(classes[split.fold != fold])
+            for own, fit in zip(scores, _heads(train[~out], classes[~out], split.weights[~out]), strict=True):
+                found = fit()(train[out])
+                own[out] = found.min(axis=1, keepdims=True)
+                own[np.ix_(out, present)] = found
+        trials = [calibrate(own[split.compared], *split.truth) for own in scores]
+        head = int(np.argmin([loss for _, loss in trials]))
+        sharpness = trials[head][0]
+    fit = [*_heads(train, classes, split.weights)][head]
+    return softmax(sharpness * fit()(test).astype(np.float64))
+
+
+def _heads(rows: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> Iterator[Callable[[], Callable]]:
+    """For each of `HEADS`, a function that fits it and returns its scorer of the classes that are present."""
+    classes = np.unique(classes, return_inverse=True)[1]
+    sums = Sums.of(np, rows, classes, weights, classes.max() + 1)
+    regression = LogisticRegression(max_iter=1000, tol=1e-3, warm_start=True)
+
+    def logistic(strength: float) -> Callable:
+        regression.set_params(C=strength).fit(rows, classes, weights / weights.mean())
+        # Blunted, as the LDA's scores are, to lie within the factors that `calibrate` tries.
+        return lambda test: np.log(regression.predict_proba(test) + 1e-30) / PLAIN_SHARPNESS
+
+    for shrinkage in SHRINKAGES:
+        yield lambda shrinkage=shrinkage: fit_lda(np, sums, shrinkage).scores
+    for strength in STRENGTHS:
+        yield lambda strength=strength: logistic(strength)
 
 
 @dataclass(frozen=True)
 class LinearHead:
-    """One matrix product from features to labels: what either of `HEADS` costs once folded, for timed runs."""
+    """One matrix product from features to labels: what any of `HEADS` costs once folded, for timed runs."""
 
     classes: np.ndarray
     weights: np.ndarray

@@ -1,4 +1,4 @@
-"""Frozen pretrained networks on ONNX Runtime's CPU provider, in float32."""
+"""Frozen pretrained networks on ONNX Runtime's CPU provider in float32, or on gpucontour's own runtime."""
 
 import subprocess
 import sys
@@ -14,6 +14,8 @@ import numpy as np
 
 from bench.peers.base import read_pixels
 from bench.peers.cache import cache_folder
+from gpucontour.backends.switch import get_backend
+from gpucontour.encode import network
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -46,6 +48,31 @@ class Network:
         # Each thread takes whole batches, so that decoding is spread over the cores too. Both steps release the GIL.
         with ThreadPoolExecutor(jobs) as pool:
             return np.concatenate(list(pool.map(embed, range(0, len(paths), self.batch))))
+
+
+@dataclass(frozen=True)
+class TorchNetwork:
+    """The same, by the very code and arithmetic that `--network` runs, so that their times can be compared."""
+
+    model: str
+    learns: ClassVar[bool] = False
+
+    def fit(self, train_paths: Sequence[Path]) -> None:
+        _opened(self.model)
+
+    def features(self, paths: Sequence[Path], jobs: int) -> np.ndarray:
+        opened, backend = _opened(self.model), get_backend("cpu")
+        cv2.setNumThreads(1)
+
+        def embed(start: int) -> np.ndarray:
+            pixels = [read_pixels(path, "RGB", opened.side, square=True) for path in paths[start : start + 4]]
+            return opened.features(backend, np.ascontiguousarray(np.stack(pixels).transpose(0, 3, 1, 2)))
+
+        with ThreadPoolExecutor(jobs) as pool:
+            return np.concatenate(list(pool.map(embed, range(0, len(paths), 4))))
+
+
+_opened = cache(network.Network.open)
 
 
 @cache

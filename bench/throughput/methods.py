@@ -22,6 +22,7 @@ class Method:
     paths: Sequence[Path]
     top1: float | None = None
     ours: bool = False
+    asked: float | None = None  # the percentage of the paths on which it asks a network
 
 
 def label_with(model: Model, paths: Sequence[Path], jobs: int) -> np.ndarray:

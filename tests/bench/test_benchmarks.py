@@ -16,8 +16,9 @@ pytest.importorskip("psutil", reason="needs the bench extra")
 
 from bench.accuracy.__main__ import ablations
 from bench.accuracy.__main__ import main as accuracy
-from bench.accuracy.figures import best_columns
+from bench.accuracy.figures import columns
 from bench.common.commands import measure
+from bench.common.networks import uncached, with_network
 from bench.common.results import markdown
 from bench.common.splits import halves, read_split, spread
 from bench.robustness import changes
@@ -25,11 +26,12 @@ from bench.robustness.__main__ import main as robustness
 from bench.scale import write_collection
 from bench.throughput.__main__ import interleaved, speed_row
 from bench.throughput.__main__ import main as throughput
-from bench.throughput.methods import Method
+from bench.throughput.methods import Method, label_with
+from gpucontour import Execution
 from gpucontour.data.samples import Sample
 from gpucontour.data.synthetic import write_leaves
 from gpucontour.errors import GpuContourError
-from gpucontour.settings import Settings
+from gpucontour.settings import PRESETS, Settings
 
 SHEET, GREEN = (240, 240, 230), (40, 100, 40)
 
@@ -64,12 +66,27 @@ def test_a_plant_stays_in_one_half_and_tuning_never_reads_the_test_set(root, tmp
     assert spread(range(10), 5) == [0, 2, 4, 6, 8] and spread("ab", 5) == ["a", "b"]
 
 
-def test_a_peer_gets_its_better_head_in_each_column():
+def test_imageclefs_sheets_and_photographs_have_their_own_columns():
     kinds = {"Scan": "sheet", "pseudoscan": "sheet", "photograph": "natural"}
     test = [Sample(Path(kind), "a", background, kind=kind) for kind, background in kinds.items()]
-    heads = {"one": (np.array(["a", "b"]), np.eye(2)[[0, 1, 1]]), "two": (np.array(["a", "b"]), np.eye(2)[[1, 1, 0]])}
-    expected = {"CLEF sheet top-1": 50, "Scan": 1, "pseudoscan": 0, "photograph": 1}
-    assert best_columns("imageclef2011", test, heads) == expected
+    expected = {"CLEF sheet top-1": 50, "CLEF photograph top-1": 100, "Scan": 1, "pseudoscan": 0, "photograph": 1}
+    assert columns("imageclef2011", test, np.array([1, 2, 1])) == expected
+
+
+def test_a_network_gets_its_rows_and_only_its_timed_runs_compute_features_again(root, tmp_path, monkeypatch, stand_in):
+    monkeypatch.setenv("GPUCONTOUR_BENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("bench.common.networks.has_bfloat16", lambda: False)
+    monkeypatch.setattr("bench.accuracy.__main__.NETWORK_PRESET", "fast")
+    found = tables(accuracy, tmp_path, "--data", root, "--no-peers", "--sets", "swedish")
+    methods = ["`fast`", "`fast --network dinov2`", "`fast --network dinov2 --ask always`"]
+    assert found["Accuracy"] == [{"Method": method, "swedish": 100} for method in methods]
+    assert "swedish" in found["The network's second opinion"][0] and len(stand_in) == 16
+
+    split = read_split(root / "swedish")
+    model = with_network(split.train, PRESETS["fast"], Execution("cpu", 1)).asking("always")
+    assert len(stand_in) == 16
+    label_with(uncached(model), [split.test[0].path], 1)
+    assert len(stand_in) == 17
 
 
 def test_ablations_that_change_nothing_are_left_out():

@@ -8,6 +8,8 @@ from bench.peers import PEERS, peer_labeller, peer_probabilities
 from bench.peers.base import read_pixels
 from bench.peers.classical import Hog, SiftFisher
 from bench.peers.features import cached_features
+from bench.peers.heads import head_probabilities
+from gpucontour.data.samples import Sample
 
 
 @pytest.fixture(autouse=True)
@@ -43,18 +45,24 @@ def test_the_ends_of_a_long_picture_stay_in_view(tmp_path):
 def test_probabilities_follow_the_order_of_the_test_files(shapes):
     paths, labels = shapes
     for order in (slice(None), slice(None, None, -1)):
-        heads = peer_probabilities("HOG", paths[:12][order], labels[:12][order], paths[12:][order])
-        assert len(heads) == 2
-        for classes, probabilities in heads.values():
-            assert list(classes[probabilities.argmax(axis=1)]) == labels[12:][order]
-            np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+        classes, probabilities = peer_probabilities("HOG", [*map(Sample, paths, labels)][:12][order], paths[12:][order])
+        assert [classes[at] for at in probabilities.argmax(axis=1)] == labels[12:][order]
+        np.testing.assert_allclose(probabilities.sum(axis=1), 1)
 
 
 def test_new_labels_are_not_answered_from_the_cache(shapes):
     paths, labels = shapes
-    peer_probabilities("HOG", paths[:12], labels[:12], paths[12:])
-    classes, probabilities = peer_probabilities("HOG", paths[:12], labels[1:13], paths[12:])["shrinkage LDA"]
-    assert list(classes[probabilities.argmax(axis=1)]) == labels[1:7]
+    peer_probabilities("HOG", [*map(Sample, paths, labels[:12])], paths[12:])
+    classes, probabilities = peer_probabilities("HOG", [*map(Sample, paths, labels[1:13])], paths[12:])
+    assert [classes[at] for at in probabilities.argmax(axis=1)] == labels[1:7]
+
+
+def test_folds_choose_the_head_that_suits_the_features():
+    """The classes differ only across a strong shared noise, which a much shrunken LDA cannot take out."""
+    rng, labels = np.random.default_rng(0), np.array(["a", "b"] * 200)
+    features = rng.normal(0, 10, (400, 1)) + rng.normal(0, 0.1, (400, 2)) + np.outer(labels == "a", [2, 0])
+    chances = head_probabilities(features[:200], labels[:200], [None] * 200, features[200:])
+    assert (np.array(["a", "b"])[chances.argmax(axis=1)] == labels[200:]).mean() > 0.95
 
 
 def test_only_a_changed_file_is_described_again(shapes, monkeypatch):
