@@ -16,7 +16,7 @@ from gpucontour.data.pixels import array_module
 from gpucontour.errors import BackendError, UnreadablePictureError
 
 # Fewer pictures pay more for each NumPy call, and more fall out of the processor's cache.
-TASK_PICTURES, TASK_PIXELS = 16, 16_000_000
+TASK_PICTURES, TASK_PIXELS = 32, 16_000_000
 # A small JPEG file is not opened to learn its size. It counts as this many pixels.
 SMALL_JPEG_PIXELS = 500_000
 

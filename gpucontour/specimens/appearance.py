@@ -1,10 +1,11 @@
 """The colour and the edge of each thing, from the samples along its ring."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from gpucontour.specimens.departure import COLOUR_WEIGHT, colours_of, contrast_and_colour, departure_axes
+from gpucontour.specimens.departure import COLOUR_WEIGHT, contrast_and_colour, departure_axes, to_colours
 from gpucontour.specimens.ground import tint_of
 from gpucontour.specimens.pyramid import FLARE
 from gpucontour.specimens.records import Rows
@@ -39,40 +40,53 @@ class Appearance(Rows):
 
 def appearance_of(samples: Samples, ground: np.ndarray) -> Appearance:
     """``ground`` has a row for each thing."""
-    inside = np.concatenate([samples.margin, samples.core], axis=1)
-    on_thing = (inside[..., 3] > 1) + 1e-3
+    # (departure or figure, things, samples), so that every step runs along whole rows.
+    inside = np.concatenate([np.moveaxis(own, 2, 0) for own in (samples.margin, samples.core)], axis=2)
+    stations, on_thing = samples.margin.shape[1], (inside[3] > 1) + np.float32(1e-3)
     share = on_thing / on_thing.sum(axis=1, keepdims=True)
-    colours = colours_of(inside[..., :3], departure_axes(ground))
+    colours = to_colours(departure_axes(ground)).astype(np.float32) @ inside[:3].swapaxes(0, 1)
+    colours += ground[..., None]
+    luma, light = colours[:, 0], np.maximum(colours[:, 0], 0) + FLARE
     paper = tint_of(ground)
-    cast = paper * np.clip((PAPER_TINT - np.abs(paper)) / (PAPER_TINT - WHITE_TINT), 0, 1)
-    tint = tint_of(np.maximum(colours, [0, -255, -255])) - (cast[:, None] * colours[..., 0] / (colours[..., 0] + FLARE))
-    # From bluish green through yellow to crimson, with yellow at 90 degrees.
-    hue = (np.angle(tint, deg=True) + 90) % 360 - 90
-    # JPEG leaves a level or two of colour in anything, which in black would be a tint.
-    plant = (np.abs(tint) > PLANT_TINT + 1 / (colours[..., 0].clip(0) + FLARE)) & (hue > -8) & (hue < 195)
+    cast = (paper * np.clip((PAPER_TINT - np.abs(paper)) / (PAPER_TINT - WHITE_TINT), 0, 1)).astype(np.complex64)[
+        :, None
+    ]
+    lit = luma / (luma + FLARE)
+    red, yellow = colours[:, 1] / light - cast.real * lit, colours[:, 2] / light - cast.imag * lit
+    tint = np.sqrt(red * red + yellow * yellow)
 
-    def amount(values: np.ndarray) -> np.ndarray:
-        contrast, colour = contrast_and_colour(np, *np.moveaxis(values[..., :3], -1, 0))
+    def hue_beyond(degrees: float) -> np.ndarray:
+        """By less than half a turn. Red is at 0 degrees, and yellow at 90."""
+        return yellow * math.cos(math.radians(degrees)) > red * math.sin(math.radians(degrees))
+
+    # From crimson through yellow to bluish green. JPEG leaves a level or two of colour, which in black would be a tint.
+    plant = (tint > PLANT_TINT + 1 / light) & (hue_beyond(-8) | hue_beyond(15))
+
+    def amount(departures: np.ndarray) -> np.ndarray:
+        contrast, colour = contrast_and_colour(np, *departures[:3])
         return np.maximum(contrast, COLOUR_WEIGHT * colour)
 
-    margin, beside = amount(samples.margin), amount(samples.beside)
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.vecdot(share, values).astype(float)
+
+    strength = amount(inside)
+    margin, beside = strength[:, :stations], amount(np.moveaxis(samples.beside, 2, 0))
     free = ~samples.on_edge + 1e-3
-    sharp = np.clip((margin - beside) / np.maximum(margin, 1), 0, 1)
-    stations = samples.margin.shape[1]
+    sharp = np.maximum(margin - beside, 0) / np.maximum(margin, 1)
     tissue = on_thing[:, stations:].reshape(-1, STRETCHES, stations // STRETCHES)
     # A stretch along a stalk has no inside, and gets the tint of the whole.
-    whole = (share * tint).sum(axis=1, keepdims=True)
-    stretches = ((tint[:, stations:].reshape(tissue.shape) * tissue).sum(axis=2) + whole) / (tissue.sum(axis=2) + 1)
+    totals = [np.vecdot(own[:, stations:].reshape(tissue.shape), tissue) + mean(own)[:, None] for own in (red, yellow)]
+    stretches = (totals[0] + 1j * totals[1]) / (tissue.sum(axis=2) + 1)
     return Appearance(
-        colour=(share[:, None] @ colours)[:, 0],
-        margin_colour=np.sort(colours[:, :stations], axis=1)[:, stations // 2],
-        plant=(share * plant).sum(axis=1),
-        green=(share * (plant & (hue > 100) & (np.abs(tint) > GREEN_TINT))).sum(axis=1),
+        colour=np.vecdot(share[:, None], colours).astype(float),
+        margin_colour=np.sort(colours[..., :stations])[..., stations // 2].astype(float),
+        plant=mean(plant),
+        green=mean(plant & hue_beyond(100) & (tint > GREEN_TINT)),
         motley=np.abs(stretches[:, None] - stretches[..., None]).max(axis=(1, 2)),
-        darkening=(share * inside[..., 0]).sum(axis=1),
-        strength=(share * amount(inside)).sum(axis=1),
-        sharpness=(sharp * free).sum(axis=1) / free.sum(axis=1),
-        filled=(samples.core[..., 3] > 1).mean(axis=1),
+        darkening=mean(inside[0]),
+        strength=mean(strength),
+        sharpness=np.vecdot(sharp, free) / free.sum(axis=1),
+        filled=(inside[3, :, stations:] > 1).mean(axis=1),
         contact=samples.on_edge.mean(axis=1),
     )
 

@@ -34,9 +34,14 @@ def departure_axes(ground: np.ndarray) -> np.ndarray:
     return axes * (100 / light_of(np, luma))[:, None, None]
 
 
-def colours_of(departures: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """The opponent colours of (rows, n, 3) departures."""
-    return (departures - axes[:, None, :, 3]) @ np.linalg.inv(axes[..., :3]).swapaxes(1, 2)
+def to_colours(axes: np.ndarray) -> np.ndarray:
+    """(rows, 3, 3): departures to opponent colours less the ground's, which undoes ``departure_axes``."""
+    per_luma = axes[:, 0, 0]
+    inverse = np.zeros((len(axes), 3, 3))
+    inverse[:, 0, 0] = 1 / per_luma
+    inverse[:, 1:, 0] = axes[:, 1:, 0] / np.square(per_luma)[:, None]
+    inverse[:, 1, 1] = inverse[:, 2, 2] = -1 / per_luma
+    return inverse
 
 
 def contrast_and_colour(xp: Any, darkening: Array, red: Array, yellow: Array) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucontour.backends.cpu.compiler import compiled, compiled_in_any_order, rehearsal
-from gpucontour.specimens.departure import LEAST_COLOUR, contrast_and_colour, departure_axes
+from gpucontour.specimens.departure import LEAST_COLOUR, contrast_and_colour, departure_axes, to_colours
 from gpucontour.specimens.findings import Look
 from gpucontour.specimens.records import Rows
 from gpucontour.specimens.shapes import main_axis, merged_moments
@@ -75,7 +75,7 @@ def colour_axis(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 
 @compiled
-def _ring_moments(samples: np.ndarray, on_edge: np.ndarray, to_colours: np.ndarray) -> np.ndarray:
+def _ring_moments(samples: np.ndarray, on_edge: np.ndarray, mixes: np.ndarray) -> np.ndarray:
     """What ``colour_axis`` takes, from (rings, 4, stations, 4) samples."""
     rings, kinds, stations, _ = samples.shape
     moments = np.empty((rings, 2, 4, 4), np.float32)
@@ -85,7 +85,7 @@ def _ring_moments(samples: np.ndarray, on_edge: np.ndarray, to_colours: np.ndarr
             for station in range(stations):
                 at, (darkening, red, yellow, figure) = kind * stations + station, samples[ring, kind, station]
                 for channel in range(3):
-                    mix = to_colours[ring, channel]
+                    mix = mixes[ring, channel]
                     pixels[channel, at] = mix[0] * darkening + mix[1] * red + mix[2] * yellow
                 weights[0, at] = OF_PLANT[kind] * ((figure > 1) + 1e-3)
                 weights[1, at] = OF_GROUND[kind] * (figure <= 1 and not on_edge[ring, station])
@@ -105,13 +105,12 @@ def leaf_poses(look: Look, things: np.ndarray) -> Poses:
     """From the rings of a look's things, and the colours sampled along their main pieces."""
     samples, ground = look.pieces.samples[things], look.grounds.colour[look.picture[things]]
     on_thing, found = samples.margin[..., 3] > 1, (samples.margin, samples.core, samples.beside, samples.afar)
-    # Departures are 0 on the bare sheet, so they are a linear map of the colours less the ground's.
-    to_colours = np.ascontiguousarray(np.linalg.inv(departure_axes(ground)[..., :3]))
+    mixes = to_colours(departure_axes(ground))
     plant, bare, direction = colour_axis(
-        _ring_moments(np.ascontiguousarray(np.stack(found, axis=1)), samples.on_edge, to_colours)
+        _ring_moments(np.ascontiguousarray(np.stack(found, axis=1)), samples.on_edge, mixes)
     )
 
-    height = (samples.margin[..., :3] @ (direction[:, None] @ to_colours).swapaxes(1, 2))[..., 0]
+    height = (samples.margin[..., :3] @ (direction[:, None] @ mixes).swapaxes(1, 2))[..., 0]
     height -= (bare * direction).sum(axis=1, keepdims=True)
     contrast, colour = contrast_and_colour(np, *np.moveaxis(samples.margin[..., :3], -1, 0))
     pale = on_thing & (colour > 1.5 * LEAST_COLOUR) & (colour > contrast / 4) & (height < 0.5)

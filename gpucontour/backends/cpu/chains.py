@@ -19,6 +19,7 @@ from gpucontour.backends.cpu.lanes import (
     store,
     where,
 )
+from gpucontour.backends.cpu.runs import empty_mask, set_lanes
 
 # The maxima of this many pixels are the bits of one word.
 _WORD = 64
@@ -160,6 +161,17 @@ def link(
         out[point] = (base + ahead + 1) * (uint32(choice[uint64(2 * ahead + 1)]) == point) - 1
 
 
+@inlined
+def _shifted(mask: np.ndarray, y: int, word: int) -> Any:
+    """The bits of the pixels to the right of a word's."""
+    return int64(mask[y, word] >> uint64(1) | mask[y, min(word + 1, mask.shape[1] - 1)] << uint64(63))
+
+
+@inlined
+def _first_bits(count: int) -> int:
+    return -1 if count >= _WORD else (1 << count) - 1
+
+
 @compiled
 def crossings(
     figure: np.ndarray, level: float, base: int, xy: np.ndarray, contrast: np.ndarray, follower: np.ndarray
@@ -170,17 +182,18 @@ def crossings(
     sides = np.empty((2, 2, width), uint32)
     # The columns of the cells that a line crosses, below this row and below the one above.
     cells, waiting = np.empty((2, width), int32), 0
-    ring, count = np.empty(4, uint32), uint64(0)
+    ring, count, over = np.empty(4, uint32), uint64(0), empty_mask(height, width)
+    for y in range(height):
+        for x in range(0, width, LANES):
+            prefetch(figure, y * width + x + FAR_AHEAD)
+            set_lanes(over, y, x, bits(load_within(figure, y * width + x) > level) & first_lanes(width - x))
     for y in range(height):
         now, before, lower, listed = y % 2, (y + 1) % 2, min(y + 1, height - 1), 0
-        for first in range(0, width, LANES):
-            at, under = y * width + first, lower * width + first
-            prefetch(figure, under + FAR_AHEAD)
-            over = bits(load_within(figure, at) > level)
-            right = (over ^ bits(load_within(figure, at + 1) > level)) & first_lanes(width - 1 - first)
-            below = (over ^ bits(load_within(figure, under) > level)) & first_lanes(width - first)
-            aslant = over ^ bits(load_within(figure, under + 1) > level)
-            crossed, cut = right | below, (right | below | aslant) & first_lanes(width - 1 - first)
+        for word in range(-(-width // _WORD)):
+            first, own = word * _WORD, int64(over[y, word])
+            right = (own ^ _shifted(over, y, word)) & _first_bits(width - 1 - first)
+            below, aslant = own ^ int64(over[lower, word]), own ^ _shifted(over, lower, word)
+            crossed, cut = right | below, (right | below | aslant) & _first_bits(width - 1 - first)
             while cut:
                 cells[now, listed] = first + int64(lowest_bit(cut))
                 cut, listed = cut & (cut - 1), listed + 1
