@@ -18,7 +18,7 @@ from gpucontour.process_wide import safe_to_fork
 
 SPAN_PICTURES = 256
 # This process is through with fewer tasks before a new worker is of use, or a forked one.
-TASKS_BEFORE_WORKERS, TASKS_BEFORE_FORKING, TASKS_FOR_EACH_WORKER = 12, 3, 4
+TASKS_BEFORE_WORKERS, TASKS_BEFORE_FORKING, TASKS_FOR_EACH_WORKER = 8, 2, 3
 
 
 @contextmanager

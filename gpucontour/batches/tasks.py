@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from gpucontour.backends.protocol import Backend
+from gpucontour.batches.cores import PIXELS_IN_FLIGHT_PER_CORE
 from gpucontour.batches.records import Batch, Job
 from gpucontour.data.marks import take_fingerprints
 from gpucontour.data.pictures import Picture, PictureSource, is_file, pixel_count, read_picture, small_jpeg_bytes
@@ -30,7 +31,7 @@ class Task:
 
     start: int
     sources: Sequence[Source]
-    pixels: int = 0  # at full size, by ``expected_pixels``
+    pixels: int = 0  # by ``expected_pixels``
 
 
 @dataclass(frozen=True)
@@ -115,10 +116,10 @@ class Work:
             yield Task(start, [sources[at] for at in range(start, span.stop)], pixels)
 
     def expected_pixels(self, source: Source) -> int:
-        """At full size. 0 for what will be refused."""
+        """As decoded; at full size for a huge JPEG, whose decoder may hold all of it. 0 for what will be refused."""
         if is_file(source) and small_jpeg_bytes(source):
             return SMALL_JPEG_PIXELS
-        size = _pixels(source)
+        size = _pixels(source, self.job.settings.decode_size, min(self.max_pixels, PIXELS_IN_FLIGHT_PER_CORE))
         return size if size <= self.max_pixels else 0
 
     def portable(self, task: Task) -> Task:
@@ -153,11 +154,11 @@ def name_of(source: Source) -> str:
     return str(source) if is_file(source) else "a picture in memory"
 
 
-def _pixels(source: Any) -> int:
+def _pixels(source: Any, long_side: int | None = None, most_reduced: int = 0) -> int:
     """0 for what is no picture: reading it will say why."""
     if is_file(source):
         try:
-            return pixel_count(source)
+            return pixel_count(source, long_side, most_reduced)
         except UnreadablePictureError:
             return 0
     if isinstance(source, Image.Image):

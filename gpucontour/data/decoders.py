@@ -70,7 +70,7 @@ def _one_avif_thread() -> AbstractContextManager:
 
 def count_pages(file: IO[bytes]) -> int:
     """The pictures in a file. The further frames of an animation or a camera's file do not count."""
-    kind = _format_of(file)
+    kind = format_of(file)
     if kind == "TIFF":
         with tiff.tiff_pictures(file) as pictures:
             return sum(1 for _ in pictures)
@@ -82,7 +82,7 @@ def count_pages(file: IO[bytes]) -> int:
 
 def stored_shape(file: IO[bytes], index: int = 0) -> Shape:
     """A page's (height, width) from the header alone, before any rotation by EXIF."""
-    kind = _format_of(file)
+    kind = format_of(file)
     if kind == "TIFF":
         with _tiff_picture(file, index) as pages:
             return pages[0].imagelength, pages[0].imagewidth
@@ -102,7 +102,7 @@ def stored_shape(file: IO[bytes], index: int = 0) -> Shape:
 
 def decode_file(file: IO[bytes], long_side: int | None, max_pixels: int, index: int = 0) -> Decoded:
     """The page with that index, from 0."""
-    kind = _format_of(file)
+    kind = format_of(file)
     if kind == "TIFF":
         return _decode_tiff(file, max_pixels, index)
     if kind == "PDF":
@@ -173,7 +173,7 @@ def _no_such_page(file: IO[bytes]) -> UnreadablePictureError:
     return UnreadablePictureError(f"no such page: the file has {count_pages(file)}")
 
 
-def _format_of(file: IO[bytes]) -> str:
+def format_of(file: IO[bytes]) -> str:
     file.seek(0)
     first_bytes = file.read(SIGNATURE_BYTES)
     file.seek(0)
@@ -234,7 +234,7 @@ def _ink_transform(image: Image.Image) -> Any:
         return None
 
 
-def _reduction(height: float, width: int, long_side: int | None) -> int:
+def jpeg_reduction(height: float, width: int, long_side: int | None) -> int:
     """Only reductions by a power of two have fast inverse transforms."""
     excess = max(height, width) / long_side if long_side else 1
     return 8 if excess >= 8 else 4 if excess >= 4 else 2 if excess >= 2 else 1
@@ -244,7 +244,7 @@ def decode_plain_jpeg(file: IO[bytes], long_side: int | None, max_pixels: int) -
     """Spares a small file Pillow's slow parsing. None for anything else or any fault, which the usual way names."""
     if header := plain_header(file):
         height, width, stretch = header.height, header.width, stretch_of(header.density, turned=False)
-        factor = _reduction(height * stretch, width, long_side)
+        factor = jpeg_reduction(height * stretch, width, long_side)
         with suppress(ValueError, UnreadablePictureError):
             check_size(height, width, max_pixels)
             file.seek(0)
@@ -259,7 +259,7 @@ def _decode_jpeg(file: IO[bytes], image: Image.Image, long_side: int | None) -> 
     width, height = image.size
     orientation, stretch = _orientation(image), image_stretch(image)
     full_shape = (width, height) if orientation in _QUARTER_TURNS else (height, width)
-    factor = _reduction(full_shape[0] * stretch, full_shape[1], long_side)
+    factor = jpeg_reduction(full_shape[0] * stretch, full_shape[1], long_side)
     file.seek(0)
     pixels = decode_whole_jpeg(file.read(), -(-height // factor), -(-width // factor))
     if pixels is not None and image.mode != "CMYK":

@@ -19,7 +19,9 @@ from gpucontour.data.decoders import (
     decode_file,
     decode_image,
     decode_plain_jpeg,
+    format_of,
     image_stretch,
+    jpeg_reduction,
     stored_shape,
     strict_pillow,
 )
@@ -147,12 +149,16 @@ def _read_small_jpeg(source: str | os.PathLike, long_side: int | None, max_pixel
         return None
 
 
-def pixel_count(source: str | os.PathLike) -> int:
-    """Height times width, from the file's header. Raises `UnreadablePictureError` if it has none."""
+def pixel_count(source: str | os.PathLike, long_side: int | None = None, most_reduced: int = 0) -> int:
+    """Height times width, from the file's header. Raises `UnreadablePictureError` if it has none.
+
+    Of a JPEG of at most `most_reduced` pixels, it counts those that are decoded for `long_side`.
+    """
     path, page = split_page(source)
     with _opened(source, path) as file:
         height, width = stored_shape(file, _index(page))
-    return height * width
+        reduced = height * width <= most_reduced and format_of(file) == "JPEG"
+    return height * width // (jpeg_reduction(height, width, long_side) ** 2 if reduced else 1)
 
 
 def refuse_several_pages(sources: Sequence[object], *, unless_all_follow: bool = False) -> None:

@@ -1,5 +1,6 @@
 """Specimens brought to one size: cropped round the plant and scaled by its radius, or whole and scaled by area."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -32,6 +33,8 @@ SCENE_REACH, LEAST_RADIUS = 1.6, 0.1
 MARGIN = 0.05
 # A picture is decoded again if a leaf's canvas would have more than this many pixels for one of it.
 MOST_ENLARGED = 1.5
+# Canvases take no further picture once so many pixels may have to be decoded again.
+MOST_DECODED_AGAIN = 10_000_000
 # In place of a thing: the picture is described as a scene.
 SCENE = -1
 
@@ -93,8 +96,25 @@ def make_canvases(survey: Survey, specimens: Sequence[Specimen], settings: Setti
     """The specimens in order, as many together as the backend takes well."""
     together = max(survey.backend.pixels_at_once // max(settings.plant_size, settings.scene_size) ** 2, 16)
     larger: dict[int, Picture] = {}
-    for start in range(0, len(specimens), together):
-        yield _make_canvas(survey, specimens[start : start + together], settings, larger)
+    part: list[Specimen] = []
+    again: dict[int, int] = {}
+    for specimen in specimens:
+        if len(part) == together or (specimen.picture not in again and sum(again.values()) > MOST_DECODED_AGAIN):
+            yield _make_canvas(survey, part, settings, larger)
+            part, again, larger = [], {}, {at: own for at, own in larger.items() if at == specimen.picture}
+        part.append(specimen)
+        again[specimen.picture] = max(again.get(specimen.picture, 0), _pixels_decoded_again(survey, specimen, settings))
+    if part:
+        yield _make_canvas(survey, part, settings, larger)
+
+
+def _pixels_decoded_again(survey: Survey, specimen: Specimen, settings: Settings) -> int:
+    """At most: only a leaf that is shorter than its canvas can need more of its file."""
+    finding = survey.findings[specimen.picture]
+    if finding is None or finding.picture.file is None or specimen.thing == SCENE:
+        return 0
+    is_short = finding.look.pieces.shape.length[finding.first + specimen.thing] < settings.plant_size
+    return int(is_short) * math.prod(finding.picture.full_shape)
 
 
 def _make_canvas(

@@ -136,8 +136,8 @@ def test_the_look_ahead_is_bounded(worker_is_ready):
 
     sources = Endless()
     for batch in run_batches(NumberJob(), sources, TWO):
-        assert sources.furthest - batch.start < 400
-        if batch.start > 1000:
+        assert sources.furthest - batch.start < 25 * tasks.TASK_PICTURES
+        if batch.start > 2000:
             break
 
 
@@ -163,7 +163,7 @@ def test_a_dead_workers_tasks_are_done_again(files, tmp_path, worker_is_ready):
 
 
 def test_a_task_that_kills_twice_is_an_error(files, worker_is_ready):
-    with pytest.raises(BackendError, match=r"died twice on the 16 picture\(s\) from .*\.bmp"):
+    with pytest.raises(BackendError, match=r"died twice on the 32 picture\(s\) from .*\.bmp"):
         gather(DeadlyJob(pause=0.01, spared=os.getpid()), files, TWO)
 
 
@@ -207,8 +207,8 @@ from tests.batches.jobs import DeadlyJob, NumberJob, gather
 safe_to_fork.set()
 files, two = sorted(Path({str(files[0].parent)!r}).iterdir()), Execution("cpu", 2)
 print("once", end=" ")
-found = gather(NumberJob(), files[:80], two)[0]
-print((found["pid"][::16] != os.getpid()).tolist()[:3], set(found["threads"].tolist()), "joblib" in sys.modules)
+found = gather(NumberJob(), files[:160], two)[0]
+print((found["pid"][::32] != os.getpid()).tolist()[:3], set(found["threads"].tolist()), "joblib" in sys.modules)
 job = DeadlyJob(pause=0.01, spared=os.getpid(), first=100, token=Path({str(tmp_path / "died")!r}))
 print(gather(job, files, two)[0]["numbers"].tolist() == list(range(600)), job.token.exists())
 """
@@ -228,3 +228,11 @@ def test_files_that_prove_larger_than_expected_are_not_held_together(tmp_path, m
         (2, [2, 3]),
         (4, [4]),
     ]
+
+
+def test_photographs_are_batched_by_their_decoded_size(tmp_path):
+    work = tasks.Work(NumberJob(), 10**8)
+    for suffix, expected in (("jpg", [20]), ("png", [1] * 20)):
+        Image.new("L", (4000, 3000)).save(path := tmp_path / f"large.{suffix}")
+        path.write_bytes(path.read_bytes() + bytes(1 << 17))  # Smaller files are not opened to learn their size.
+        assert [len(task.sources) for task in work.tasks([path] * 20, [range(20)])] == expected

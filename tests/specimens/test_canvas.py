@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from pytest import approx
 
 from gpucontour.backends.switch import get_backend
@@ -12,9 +13,11 @@ from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import draw_leaf
 from gpucontour.descriptors.geometry import on_canvas
 from gpucontour.settings import PRESETS
+from gpucontour.specimens.canvas import make_canvases, specimens_of
+from gpucontour.specimens.finder import find_specimens
 from gpucontour.specimens.pose import Poses
 from gpucontour.vectors import VectorJob, fit_encoder, picture_vectors
-from tests.shapes import GREEN, WHITE, described, ellipse, painted, rectangle, turned
+from tests.shapes import GREEN, WHITE, described, ellipse, on_sheet, painted, rectangle, turned
 
 MIDDLE = 250 + 200j
 LEAF = (turned(ellipse(200, 100), 30) + MIDDLE, GREEN)
@@ -124,3 +127,14 @@ def test_a_vector_does_not_depend_on_its_batch(job_and_alone, batch, place):
     vectors, described = picture_vectors(job(get_backend("cpu"), [POOL[index] for index in batch]))
     np.testing.assert_array_equal(described, alone["has_contours"][batch])
     np.testing.assert_allclose(vectors, alone["vectors"][batch], atol=1e-4)
+
+
+def test_pictures_that_are_decoded_again_do_not_pile_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("gpucontour.specimens.canvas.MOST_DECODED_AGAIN", 5_000_000)
+    lengths = {}
+    for name, length in (("small", 200), ("large", 1500)):
+        Image.fromarray(on_sheet(ellipse(length, length / 2), 2000)).save(tmp_path / "leaf.jpg")
+        survey = find_specimens(get_backend("cpu"), [read_picture(tmp_path / "leaf.jpg", long_side=500)] * 5)
+        canvases = make_canvases(survey, specimens_of(survey, each_leaf=True), PRESETS["default"])
+        lengths[name] = [len(canvas) for canvas in canvases]
+    assert lengths == {"small": [2, 2, 1], "large": [5]}

@@ -161,6 +161,17 @@ def link(
         out[point] = (base + ahead + 1) * (uint32(choice[uint64(2 * ahead + 1)]) == point) - 1
 
 
+@compiled
+def _above(figure: np.ndarray, level: float) -> np.ndarray:
+    height, width = figure.shape
+    mask = empty_mask(height, width)
+    for y in range(height):
+        for x in range(0, width, LANES):
+            prefetch(figure, y * width + x + FAR_AHEAD)
+            set_lanes(mask, y, x, bits(load_within(figure, y * width + x) > level) & first_lanes(width - x))
+    return mask
+
+
 @inlined
 def _shifted(mask: np.ndarray, y: int, word: int) -> Any:
     """The bits of the pixels to the right of a word's."""
@@ -182,17 +193,13 @@ def crossings(
     sides = np.empty((2, 2, width), uint32)
     # The columns of the cells that a line crosses, below this row and below the one above.
     cells, waiting = np.empty((2, width), int32), 0
-    ring, count, over = np.empty(4, uint32), uint64(0), empty_mask(height, width)
-    for y in range(height):
-        for x in range(0, width, LANES):
-            prefetch(figure, y * width + x + FAR_AHEAD)
-            set_lanes(over, y, x, bits(load_within(figure, y * width + x) > level) & first_lanes(width - x))
+    ring, count, over = np.empty(4, uint32), uint64(0), _above(figure, level)
     for y in range(height):
         now, before, lower, listed = y % 2, (y + 1) % 2, min(y + 1, height - 1), 0
         for word in range(-(-width // _WORD)):
-            first, own = word * _WORD, int64(over[y, word])
-            right = (own ^ _shifted(over, y, word)) & _first_bits(width - 1 - first)
-            below, aslant = own ^ int64(over[lower, word]), own ^ _shifted(over, lower, word)
+            first, row = word * _WORD, int64(over[y, word])
+            right = (row ^ _shifted(over, y, word)) & _first_bits(width - 1 - first)
+            below, aslant = row ^ int64(over[lower, word]), row ^ _shifted(over, lower, word)
             crossed, cut = right | below, (right | below | aslant) & _first_bits(width - 1 - first)
             while cut:
                 cells[now, listed] = first + int64(lowest_bit(cut))
