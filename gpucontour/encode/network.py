@@ -163,9 +163,12 @@ class _Loaded:
     """A network in this process, with a copy for each device that it has run on."""
 
     def __init__(self, module: Any, checksum: str, side: int) -> None:
+        import torch
+
         self._module, self.checksum, self.side = module, checksum, side
-        self.width = int(getattr(module, "head_hidden_size", module.num_features))
         self._copies: dict[Any, tuple[Any, Any, Any]] = {}
+        # A network that cannot take such a crop fails here, before any work.
+        (self.width,) = self.run(torch.zeros(1, 3, side, side, dtype=torch.uint8))[0].shape
 
     def run(self, crops: Any) -> np.ndarray:
         import torch

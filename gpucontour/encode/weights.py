@@ -5,6 +5,7 @@ import re
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from gpucontour.errors import NetworkError, SettingsError
@@ -76,4 +77,4 @@ def hub_weights(name: str) -> Path:
 
 
 def first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0][:160] or type(error).__name__
+    return shorten(str(error).strip().partition("\n")[0], 160, placeholder="...") or type(error).__name__
