@@ -14,7 +14,7 @@ from gpucontour.data.copies import find_copies
 from gpucontour.model_file import FORMAT, save_model
 from gpucontour.prediction import predict, stream_leaf_predictions
 from tests.frozen.drawing import KINDS, SHEETS, SPECIES, crowded, specimen
-from tests.frozen.write import EXECUTION, MEASURED, answers, from_descriptors
+from tests.frozen.write import EXECUTION, MEASURED, answers, from_descriptors, with_second_opinion
 
 FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
 formats = pytest.mark.parametrize("stored", FOLDERS, ids=lambda folder: folder.name)
@@ -37,6 +37,13 @@ def test_the_same_descriptors_give_the_same_probabilities(stored, preset, tmp_pa
             found = from_descriptors(model, {table: arrays[f"{preset}/{table}"] for table in model.encoder.parameters})
             assert_allclose(found["probabilities"], arrays[f"{preset}/probabilities"], atol=1e-4)
             assert_allclose(found["coordinates"], arrays[f"{preset}/coordinates"], atol=1e-3)
+
+
+@pytest.mark.parametrize("stored", FOLDERS[1:], ids=lambda folder: folder.name)
+def test_the_same_features_of_a_network_give_the_same_probabilities(stored):
+    assert_allclose(
+        with_second_opinion(load_model(stored / "network.model")), np.load(stored / "network.npy"), atol=1e-4
+    )
 
 
 @formats

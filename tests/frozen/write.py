@@ -14,6 +14,7 @@ from gpucontour import Execution, extract, load_model
 from gpucontour.backends.switch import get_backend
 from gpucontour.classify.fitting import Labels
 from gpucontour.descriptors.records import Table
+from gpucontour.encode.network import Network
 from gpucontour.model_file import FORMAT, save_model
 from gpucontour.prediction import predict
 from gpucontour.settings import PRESETS
@@ -81,11 +82,34 @@ def _is_clear(answer):
     return answer["label"] is None or first - second >= CLEAR_LEAD
 
 
-def _trained(preset):
+def _trained(preset, network=None):
     rows = [(name, *kind, seed) for name in SPECIES for kind in TRAINED_ON[preset] for seed in range(PICTURES_EACH)]
     species, backgrounds, organs, _ = zip(*rows, strict=True)
     labels = Labels(species, None, backgrounds, organs)
-    return train([specimen(*row) for row in rows], labels, PRESETS[preset], EXECUTION, preset).model
+    return train([specimen(*row) for row in rows], labels, PRESETS[preset], EXECUTION, preset, network=network).model
+
+
+class _Colours(Network):
+    """In place of a network: a crop's pixels."""
+
+    def features(self, backend, crops):
+        return crops.reshape(len(crops), -1).astype(np.float32) / 64
+
+
+def with_second_opinion(model):
+    """The probabilities for made-up vectors round the training pictures' mean, of which the first four are asked."""
+    panel, columns = model.opinion.panel, []
+    for tree in (panel.contours, panel.network):
+        mean = tree.nodes[0].mean
+        waves = np.sin(np.outer(np.arange(1, 7), np.arange(len(mean))), dtype=np.float32)
+        columns.append(tree.project(np, mean + 0.02 * mean.std() * waves))
+    columns[1][4:] = 0
+    return panel.decide(np.hstack(columns), {}).probabilities
+
+
+def write_second_opinion(folder):
+    save_model(model := _trained("fast", _Colours("colours", "0" * 64, 4, 48)), folder / "network.model")
+    np.save(folder / "network.npy", with_second_opinion(model))
 
 
 def write(folder):
@@ -105,6 +129,7 @@ def write(folder):
         expected[preset] = {name: answer for name, answer in given.items() if _is_clear(answer)}
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n", encoding="utf-8")
     np.savez_compressed(folder / "descriptors.npz", **descriptors)
+    write_second_opinion(folder)
     with chdir(folder):  # so that the tables hold relative paths
         extract("sheets", "things.parquet", table="outlines", objects="all", execution=EXECUTION)
         for table in TABLES:
