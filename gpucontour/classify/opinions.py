@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpucontour.classify.calibration import calibrate, softmax
+from gpucontour.classify.calibration import LEAST_PROBABILITY, calibrate, softmax
 from gpucontour.classify.selection import HeldOut
 from gpucontour.classify.tree import Decisions, Tree
 
@@ -44,8 +44,10 @@ def fit_blend(contours: HeldOut | None, network: HeldOut | None) -> Blend:
     trials = []
     for share in SHARES.tolist():
         mixed = (1 - share) * contours.scores + share * network.scores
-        sharpness, loss = calibrate(mixed / BLUNTING, truth, weights)
-        trials.append((loss + EVENNESS * (share - 0.5) ** 2 / weights.sum(), share, sharpness / BLUNTING))
+        sharpness = calibrate(mixed / BLUNTING, truth, weights)[0] / BLUNTING
+        # Not the loss of ``calibrate``: where both are faultless, its made-up error alone would pick the share.
+        loss = -weights @ np.log(softmax(sharpness * mixed)[np.arange(len(truth)), truth] + LEAST_PROBABILITY)
+        trials.append((loss + EVENNESS * (share - 0.5) ** 2, share, sharpness))
     _, share, sharpness = min(trials)
     factors = (1 - share) * sharpness, share * sharpness
     alone, together = softmax(contours.scores), softmax(factors[0] * contours.scores + factors[1] * network.scores)

@@ -29,5 +29,11 @@ def test_a_network_that_guesses_gets_little_weight_and_is_seldom_asked():
     assert useless.accuracy == approx(alone, abs=0.01) and sharp.accuracy > 0.99 > alone + 0.1
 
 
+def test_two_faultless_opinions_both_keep_their_say():
+    steady, varied = evidence(12, 0), evidence(12, 1)
+    varied.scores[np.arange(3000), TRUTH] *= np.random.default_rng(2).uniform(0.6, 4, 3000)
+    assert fit_blend(steady, varied).share == approx(0.5, abs=0.2)
+
+
 def test_without_held_out_pictures_both_count_alike_and_the_network_is_asked_readily():
     assert fit_blend(None, None) == Blend(0.5, 0.5, HIGHEST_THRESHOLD)
