@@ -8,17 +8,14 @@ from bench.accuracy.figures import CLEF, CLEF_KINDS, Trial, columns, left_out_au
 from bench.common.networks import NETWORK, NETWORK_PRESET, with_network
 from bench.common.options import add_choice, add_tuning, parser_for, run
 from bench.common.results import Results, Row, note
-from bench.common.splits import Split, named_split, paths_of, ranks_of, top1
+from bench.common.splits import LAB_TO_FIELD, Split, named_split, paths_of, ranks_of, top1
 from bench.peers import DINOV2, PEERS, peer_probabilities
 from gpucontour.batches.records import Execution
-from gpucontour.data.sources import read_dataset
 from gpucontour.evaluation import level_accuracies, node_name
 from gpucontour.opinion import ALWAYS, UNSURE
 from gpucontour.prediction import OK, predict
 from gpucontour.settings import PRESETS, Settings, settings_for
 
-# It trains on the pressed leaves of leafsnap, and is scored on its photographs.
-LAB_TO_FIELD = "lab-to-field"
 SCORED, ORGANS = (CLEF, "swedish", "leaves100", "leafsnap", LAB_TO_FIELD, "flowers17"), "organs"
 SCORE_DECIMALS = dict.fromkeys(CLEF_KINDS, 2)
 ABLATIONS = (
@@ -52,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def benchmark(options: Namespace, results: Results) -> None:
     execution = Execution(jobs=options.jobs)
-    splits = {name: _split(options, name) for name in options.sets}
+    splits = {name: named_split(options.data, name, options.split) for name in options.sets}
     scored = {name: split for name, split in splits.items() if name in SCORED}
     presets = {f"`{preset}`": settings_for(preset, dict(options.set)) for preset in options.presets}
     first = next(iter(presets), None)
@@ -105,13 +102,6 @@ def _row(method: str, trials: dict[str, Trial]) -> Row:
         if name in SCORED:
             row |= columns(name, trial.test, trial.ranks)
     return row
-
-
-def _split(options: Namespace, name: str) -> Split:
-    if name != LAB_TO_FIELD:
-        return named_split(options.data, name, options.split)
-    field = named_split(options.data, "leafsnap", options.split)
-    return Split(read_dataset([options.data / "leafsnap" / "lab"]).samples, field.test)
 
 
 def _network_trials(splits: dict[str, Split], settings: Settings, execution: Execution) -> dict[str, dict[str, Trial]]:

@@ -20,6 +20,9 @@ from gpucontour.training import labels_of, train
 
 Item = TypeVar("Item")
 
+# It trains on the pressed leaves of leafsnap, and is scored on its photographs.
+LAB_TO_FIELD = "lab-to-field"
+
 
 @dataclass(frozen=True)
 class Split:
@@ -40,6 +43,8 @@ def read_split(folder: Path, part: str = "test") -> Split:
 def named_split(root: Path | None, name: str, part: str = "test") -> Split:
     if root is None:
         raise DataError("name the folder of the data sets with --data or GPUCONTOUR_DATA")
+    if name == LAB_TO_FIELD:
+        return Split(read_dataset([root / "leafsnap" / "lab"]).samples, read_split(root / "leafsnap", part).test)
     return read_split(root / name, part)
 
 

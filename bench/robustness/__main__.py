@@ -1,4 +1,7 @@
-"""Train on unchanged pictures, change the test pictures, and print the points of top-1 that are lost."""
+"""Train on unchanged pictures, change the test pictures, and print the points of top-1 that are lost.
+
+The set lab-to-field trains on Leafsnap's pressed leaves instead, and scores its phone photographs of the same species.
+"""
 
 from argparse import Namespace
 from collections.abc import Sequence
@@ -9,8 +12,9 @@ import numpy as np
 
 from bench.common.options import add_choice, add_tuning, parser_for, run
 from bench.common.results import Results, Row, note
-from bench.common.splits import named_split, paths_of, ranks_of, top1, trained
+from bench.common.splits import LAB_TO_FIELD, named_split, paths_of, ranks_of, top1, trained
 from bench.robustness.changes import CHANGES, OF_THE_FILE, Change
+from bench.robustness.transfer import transfer_row
 from gpucontour.batches.cores import core_count
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import read_picture
@@ -25,7 +29,7 @@ PICTURES_AT_ONCE = 192
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = parser_for("robustness", __doc__)
-    add_choice(parser, "--sets", SETS)
+    add_choice(parser, "--sets", [*SETS, LAB_TO_FIELD])
     add_choice(parser, "--presets", PRESETS, ["default"])
     add_choice(parser, "--changes", CHANGES)
     add_tuning(parser)
@@ -34,9 +38,21 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def benchmark(options: Namespace, results: Results) -> None:
     execution = Execution(jobs=options.jobs)
+    if names := [name for name in options.sets if name in SETS]:
+        results.add("Points of top-1 lost", points_lost(names, options, execution))
+    if LAB_TO_FIELD in options.sets:
+        split = named_split(options.data, LAB_TO_FIELD, options.split)
+        rows = [
+            Row(Preset=f"`{preset}`") | transfer_row(split, settings_for(preset, dict(options.set)), execution)
+            for preset in options.presets
+        ]
+        results.add("Lab to field", rows)
+
+
+def points_lost(names: Sequence[str], options: Namespace, execution: Execution) -> list[Row]:
     unchanged: Row = {"Change": "none (top-1, %)"}
     rows = {change: Row(Change=change) for change in options.changes}
-    for name in options.sets:
+    for name in names:
         split = named_split(options.data, name, options.split)
         paths = paths_of(split.test)
         models = {
@@ -51,7 +67,7 @@ def benchmark(options: Namespace, results: Results) -> None:
             note(f"{name}: {change}")
             for column, chances in changed_probabilities(models, paths, CHANGES[change], execution).items():
                 rows[change][column] = unchanged[column] - top1(ranks_of(split.test, models[column].classes, chances))
-    results.add("Points of top-1 lost", [unchanged, *(row for row in rows.values() if len(row) > 1)])
+    return [unchanged, *(row for row in rows.values() if len(row) > 1)]
 
 
 def changed_probabilities(

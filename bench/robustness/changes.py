@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
+from PIL import Image, ImageFilter
 
 Change = Callable[[np.ndarray, Generator], np.ndarray]
 Colour = tuple[int, ...]
@@ -15,6 +15,7 @@ Colour = tuple[int, ...]
 # A pixel is all sheet within the first of these distances from the sheet's colour, and all leaf beyond the second.
 SHEET_WITHIN, LEAF_BEYOND = 25, 80
 INK = (25, 25, 25)
+GAMMA = 2.2
 
 
 def sheet_colour(pixels: np.ndarray) -> Colour:
@@ -115,6 +116,33 @@ def unevenly_lit(pixels: np.ndarray, rng: Generator) -> np.ndarray:
     return np.rint(pixels * light[..., None]).astype(np.uint8)
 
 
+def exposed(pixels: np.ndarray, rng: Generator, stops: float) -> np.ndarray:
+    """With half to all of that many stops more light, or less if they are negative. What passes white is lost."""
+    return _with_gains(pixels, np.full(3, 2 ** (stops * rng.uniform(0.5, 1))))
+
+
+def off_balance(pixels: np.ndarray, rng: Generator) -> np.ndarray:
+    """Warmer or colder: either red or blue loses half a stop to a whole one, and green half as much."""
+    stops = -rng.uniform(0.5, 1) * np.array([0, 0.5, 1])[:: rng.choice([-1, 1])]
+    return _with_gains(pixels, 2**stops)
+
+
+def with_harder_tones(pixels: np.ndarray, rng: Generator) -> np.ndarray:
+    """A gamma of 1.3 to 1.8, which darkens the leaf and keeps the sheet, as a phone does."""
+    return np.rint(255 * (pixels / 255) ** rng.uniform(1.3, 1.8)).astype(np.uint8)
+
+
+def blurred(pixels: np.ndarray, rng: Generator) -> np.ndarray:
+    """By a Gaussian whose sigma is 0.15 to 0.3% of the long side."""
+    sigma = rng.uniform(0.0015, 0.003) * max(pixels.shape)
+    return np.asarray(Image.fromarray(pixels).filter(ImageFilter.GaussianBlur(sigma)))
+
+
+def _with_gains(pixels: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """``gains`` are on the light in red, green and blue, of which grey levels are a power."""
+    return np.minimum(np.rint(pixels * gains ** (1 / GAMMA)), 255).astype(np.uint8)
+
+
 def _padded(pixels: np.ndarray, top: int, bottom: int, left: int, right: int) -> np.ndarray:
     return cv2.copyMakeBorder(pixels, top, bottom, left, right, cv2.BORDER_CONSTANT, value=sheet_colour(pixels))
 
@@ -142,4 +170,11 @@ OF_THE_SHEET: dict[str, Change] = {
     "blue-sheet": partial(on_colour, colour=(110, 160, 225)),
     "black-sheet": partial(on_colour, colour=(12, 12, 12)),
 }
-CHANGES = OF_THE_FILE | OF_THE_SHEET
+OF_THE_CAMERA: dict[str, Change] = {
+    "darker": partial(exposed, stops=-2),
+    "brighter": partial(exposed, stops=1),
+    "white-balance": off_balance,
+    "harder-tones": with_harder_tones,
+    "blurred": blurred,
+}
+CHANGES = OF_THE_FILE | OF_THE_SHEET | OF_THE_CAMERA

@@ -110,6 +110,15 @@ def test_a_change_that_wipes_the_leaf_loses_every_point(root, tmp_path, monkeypa
     assert [row["swedish, `fast`"] for row in found["Points of top-1 lost"]] == [100, 100, 0]
 
 
+def test_lab_to_field_trains_on_the_lab_and_scores_the_field(root, tmp_path):
+    for part in ("lab", "train", "test"):
+        shutil.copytree(root / "swedish" / "train", tmp_path / "leafsnap" / part)
+    first, second, *_ = sorted((tmp_path / "leafsnap" / "lab").iterdir())
+    first.rename(tmp_path / "aside"), second.rename(first), (tmp_path / "aside").rename(second)
+    found = tables(robustness, tmp_path, "--data", tmp_path, "--sets", "lab-to-field")
+    assert [row["Top-1"] for row in found["Lab to field"]] == [75]
+
+
 @pytest.mark.parametrize("name", changes.CHANGES)
 def test_a_change_is_seeded_and_keeps_the_whole_leaf(name):
     pixels = np.full((200, 120, 3), SHEET, np.uint8)
@@ -117,7 +126,9 @@ def test_a_change_is_seeded_and_keeps_the_whole_leaf(name):
     changed, again = (changes.CHANGES[name](pixels, np.random.default_rng(1)) for _ in range(2))
     assert changed.dtype == np.uint8 and np.array_equal(changed, again) and not np.array_equal(changed, pixels)
     scale = changed.size / pixels.size if name in ("enlarged", "resampled") else 1
-    assert (np.abs(changed - np.array(GREEN)).max(axis=2) < 30).sum() == pytest.approx(186 * 56 * scale, rel=0.08)
+    green = changed[100, 30].astype(int) if name in changes.OF_THE_CAMERA else np.array(GREEN)
+    assert green.argmax() == 1
+    assert (np.abs(changed - green).max(axis=2) < 30).sum() == pytest.approx(186 * 56 * scale, rel=0.08)
 
 
 def test_another_sheet_leaves_no_halo():
