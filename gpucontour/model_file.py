@@ -202,6 +202,7 @@ def _model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
 def _settings(values: dict[str, Any]) -> Settings:
     names = [setting.name for setting in fields(Settings)]
     _require_known("setting", values.keys(), names)
+    values = {"enlarge": True} | values  # what a file from before a setting was added had in effect
     return Settings().changed({name: values[name] for name in names})
 
 

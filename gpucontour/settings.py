@@ -28,8 +28,9 @@ class Settings:
     crop: bool = _setting(True, "Close in on the plant, and whiten a sheet that it lies on")
     plant_size: int = _setting(240, "Pixels for three radii of a plant on a sheet, about its length", range(32, 1025))
     scene_size: int = _setting(
-        240, "The same in any other picture; without crop, the root of the area", range(32, 1025)
+        192, "The same in any other picture; without crop, the root of the area", range(32, 1025)
     )
+    enlarge: bool = _setting(True, "Keep sizes over 240 even if the training pictures hold fewer pixels")
     levels: int = _setting(2, "Pyramid levels", range(1, 5))
     points: int = _setting(768, "Points described on the edges; half as many on the coarse edges", range(16, 8193))
     outline_points: int = _setting(512, "Points described on the outline", range(16, 8193))
@@ -41,18 +42,19 @@ class Settings:
             "outline:margin",
             "outline:margin+lobes",
             "outline:margin+place",
+            "outline:margin+breadth",
             "edges:shape+place+profile",
             "coarse_edges:shape+place+profile",
-            "edges:texture+colour",
-            "edges:shape+place+orientation+texture+colour",
-            "coarse_edges:shape+place+orientation+texture+colour",
+            "edges:orientation+texture+colour",
         ),
         "Parts of the image vector, each a table or TABLE:GROUP+GROUP",
     )
     without: tuple[str, ...] = _setting((), "Tables and groups of parameters to leave out of every block")
     encoding: str = _setting("fisher", "How a block's descriptors become numbers", ("fisher", "histogram"))
     words: int = _setting(32, "Words in each block's codebook, for Fisher vectors", range(2, 257))
-    components: int = _setting(512, "Most principal components at a node of the tree", range(2, 4097))
+    components: int = _setting(
+        800, "Most principal components at a node; over 512 only with many species", range(2, 4097)
+    )
     routing: str = _setting("soft", "Sum over all routes through the tree, or take the likeliest", ("soft", "hard"))
     borrow: bool = _setting(True, "Leaves on sheets also train the classifier of leaves in natural pictures")
     seed: int = _setting(0, "Seed of every random choice in training", range(2**32))
@@ -125,8 +127,8 @@ PRESETS = {
     "default": Settings(),
     "fast": Settings(
         decode_size=256,
-        plant_size=192,
-        scene_size=160,
+        plant_size=160,
+        scene_size=128,
         points=256,
         outline_points=256,
         levels=1,
@@ -137,6 +139,19 @@ PRESETS = {
             "edges:shape+place+profile",
             "edges:texture+colour",
         ),
+    ),
+    "accurate": Settings(
+        plant_size=400,
+        scene_size=320,
+        enlarge=False,
+        points=3072,
+        outline_points=1536,
+        blocks=(
+            *Settings.blocks,
+            "coarse_edges:texture+colour",
+            "coarse_edges:shape+place+orientation+texture+colour",
+        ),
+        words=64,
     ),
     "paper": Settings(
         decode_size=512,

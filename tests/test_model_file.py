@@ -32,7 +32,8 @@ def sealed(path, metadata, arrays):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_loaded_model_predicts_and_saves_to_the_same_bytes(preset, models, leaves, tmp_path):
     model = load_model(models[preset])
-    assert (model.preset, model.settings) == (preset, PRESETS[preset])
+    cut_to_the_pictures = {"plant_size": 240, "scene_size": 240} if preset == "accurate" else {}
+    assert (model.preset, model.settings) == (preset, PRESETS[preset].changed(cut_to_the_pictures))
     save_model(model, tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == models[preset].read_bytes()
     pictures = sorted(leaves.glob("test/*/*0.jpg"))

@@ -14,12 +14,15 @@ from gpucontour.classify.familiarity import Familiar
 from gpucontour.classify.lda import Sums, chunks, fit_lda
 from gpucontour.classify.sampling import codes, counts_as_by_plant, even_sample, picture_weights
 from gpucontour.classify.selection import HeldOut, block_weights, held_out_scores, select, split_sample
+from gpucontour.classify.set_up import SetUp
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
 from gpucontour.data.samples import LEAF, SHEET
 from gpucontour.settings import Settings
 
 # A node's sample has this many rows for each label, within these bounds.
 SAMPLE_PER_LABEL, LEAST_SAMPLE, MOST_SAMPLE = 30, 1000, 6000
+# More components than the first figure pay only with many species, and the PCA's time grows with them.
+ENOUGH_COMPONENTS, COMPONENTS_PER_LABEL = 512, 5
 
 
 class Rows(Protocol):
@@ -49,6 +52,7 @@ class _Grower:
     pictures: np.ndarray
     named: np.ndarray  # bool: the row's plant is known
     held_out: list[HeldOut | None] | None
+    set_up: SetUp | None
 
     def nodes(self, rows: np.ndarray, route: dict[str, str], levels: Sequence[str]) -> Iterator[Node]:
         level, answers = levels[0], self.answers[levels[0]][rows]
@@ -90,10 +94,13 @@ class _Grower:
         origins = xp.stack([mean - shift, mean])
         _centre(xp, sample, origins, is_own[chosen])
         weights = block_weights(backend, xp.split(sample, np.cumsum(self.block_sizes)[:-1].tolist(), axis=1), split)
+        weights = self.set_up.guarded(weights, own) if self.set_up else weights
+        most = min(self.settings.components, max(ENOUGH_COMPONENTS, COMPONENTS_PER_LABEL * len(labels)))
         # A few backgrounds or organs are told apart with fewer components than species are.
-        most = self.settings.components // (1 if level == SPECIES else 2)
+        most //= 1 if level == SPECIES else 2
         used, principal, projected = self.principal_components(sample, weights, most)
-        selection = select(backend, projected, split)
+        # The paper's histograms keep its classical LDA.
+        selection = select(backend, projected, split, may_even=self.settings.encoding == "fisher")
         if self.held_out is not None:
             self.held_out.append(held_out_scores(backend, projected, split, selection))
         principal = xp.ascontiguousarray(principal[:, : selection.components])
@@ -109,6 +116,7 @@ class _Grower:
         if len(others):
             sums += Sums.in_chunks(xp, project_others, classes[others], row_weights[others], len(labels))
         lda = fit_lda(xp, sums, selection.shrinkage)
+        lda = lda.evened(xp) if selection.even_centres else lda
         axes, centres = (array * selection.sharpness**0.5 for array in lda.discriminant_space(xp))
         folded = xp.zeros((len(mean), axes.shape[1]))
         folded[used] = principal @ axes
@@ -181,6 +189,7 @@ def fit_tree(
     groups: np.ndarray | None = None,
     pictures: np.ndarray | None = None,
     held_out: list[HeldOut | None] | None = None,
+    set_up: SetUp | None = None,
 ) -> Tree:
     """A level with one value, or without labels, drops out; a sheet goes straight to its species.
 
@@ -195,6 +204,6 @@ def fit_tree(
     named = np.array([plant is not None for plant in plants])
     groups = codes(plants) if groups is None else groups
     pictures = np.arange(len(unknown)) if pictures is None else pictures
-    grower = _Grower(backend, vectors, block_sizes, settings, answers, groups, pictures, named, held_out)
+    grower = _Grower(backend, vectors, block_sizes, settings, answers, groups, pictures, named, held_out, set_up)
     nodes = tuple(grower.nodes(np.arange(len(unknown)), {}, list(by_level)))
     return Tree(tuple(sorted(set(labels.species))), nodes, settings.routing == "soft")

@@ -16,6 +16,8 @@ from gpucontour.backends.protocol import Array
 # Classes without inner variation still get this share of the variance between them.
 LEAST_VARIANCE = 1e-4
 CHUNK_ROWS = 2048
+# How far evening takes each centre toward their usual distance from the middle, and how much nearer it draws them all.
+EVENING, DRAWN_IN = 0.6, 0.85
 
 
 def chunks(rows: int) -> list[slice]:
@@ -86,6 +88,16 @@ class Lda:
     def single(self, problem: int, classes: Array) -> "Lda":
         """One of several that were fitted at once, for only those classes."""
         return Lda(self.centre[problem], self.means[problem][classes], self.slopes[problem].T[classes].T)
+
+    def evened(self, xp: Any) -> "Lda":
+        """With the class centres nearly equally far from the middle, so that a row's direction decides.
+
+        A new picture shows only some of what set its species' training pictures apart, and fewer still from another
+        set-up. It falls short of its centre, and would go to whichever species is the most ordinary.
+        """
+        squared_distances = (self.means * self.slopes.T).sum(axis=1)
+        factors = DRAWN_IN * xp.maximum(squared_distances, 0.1) ** (-EVENING / 2)
+        return Lda(self.centre, self.means * factors[:, None], self.slopes * factors)
 
     def scores(self, rows: Array) -> Array:
         """(rows, classes) discriminants, with equal priors."""

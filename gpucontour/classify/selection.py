@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,10 @@ WIDEST_BLOCK = 2048
 MOST_SCORES = 600_000
 SHRINKAGES = (0.05, 0.2, 0.45, 0.8)
 SHARES_OF_COMPONENTS = (0.3, 0.55, 1.0)
+# Even centres gain most in another set-up, which no fold holds. Plain ones must cut the loss by this factor.
+CLEARLY_BETTER = 1.1
+# Even a picture on its species' mean is off an even centre, by a distance that varies a little with the rows fitted.
+EVEN_LEEWAY = 0.01
 # With fewer held-out pictures than this, a choice among settings would be a draw of lots.
 LEAST_HELD_OUT = 12
 # What holds where nothing can be held out, such as with one picture a class.
@@ -67,6 +72,7 @@ class Selection:
     accuracy: float | None = None
     limit: float = np.inf  # of the distance from the nearest centre
     doubt: float = 0.0
+    even_centres: bool = False  # see ``Lda.evened``
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,14 @@ def split_sample(
     return split
 
 
+class _Trial(NamedTuple):
+    loss: float
+    components: int
+    shrinkage: float
+    sharpness: float
+    even: bool
+
+
 class _Folds:
     """The sums of each fold's training rows, by subtraction."""
 
@@ -110,20 +124,21 @@ class _Folds:
         )
 
     def fits(
-        self, wanted: np.ndarray, columns: int, shrinkage: float, features: int | None = None
+        self, wanted: np.ndarray, columns: int, shrinkage: float, features: int | None = None, even: bool = False
     ) -> Iterator[tuple[np.ndarray, Array, np.ndarray, Lda]]:
         """For each fold, its ``wanted`` rows by index and by value, and the other folds' classes and LDA."""
         xp = self.backend.xp
         ldas = fit_lda(xp, self.training.leading(columns), shrinkage, features)
         for fold, present in enumerate(self.present):
             if len(at := np.intersect1d(self.members[fold], wanted)):
-                yield at, self.rows[:, :columns][xp.asarray(at)], present, ldas.single(fold, xp.asarray(present))
+                lda = ldas.single(fold, xp.asarray(present))
+                yield at, self.rows[:, :columns][xp.asarray(at)], present, lda.evened(xp) if even else lda
 
-    def scores(self, columns: int, shrinkage: float, features: int | None = None) -> np.ndarray:
+    def scores(self, columns: int, shrinkage: float, features: int | None = None, even: bool = False) -> np.ndarray:
         """(compared, classes). A class that a fold lacks gets the row's lowest score."""
         compared = self.split.compared
         scores = np.empty((len(compared), self.split.classes.max() + 1), np.float32)
-        for at, rows, present, lda in self.fits(compared, columns, shrinkage, features):
+        for at, rows, present, lda in self.fits(compared, columns, shrinkage, features, even):
             found, places = self.backend.to_host(lda.scores(rows)), np.searchsorted(compared, at)
             scores[places] = found.min(axis=1, keepdims=True) - 1e-3
             scores[np.ix_(places, present)] = found
@@ -151,31 +166,39 @@ def block_weights(backend: Backend, blocks: Sequence[Array], split: Split) -> np
     return ((votes + 0.05) / 1.05) ** 1.5 * (votes > LEAST_VOTE)
 
 
-def select(backend: Backend, components: Array, split: Split) -> Selection:
+def select(backend: Backend, components: Array, split: Split, may_even: bool) -> Selection:
     """The settings with the least held-out log loss, for (rows, components) in order of variance."""
     most = components.shape[1]
     if not split.usable:
         return Selection(most, PLAIN_SHRINKAGE, PLAIN_SHARPNESS, doubt=PLAIN_DOUBT)
     xp, folds = backend.xp, _Folds(backend, components, split)
-    trials = []
-    for count, shrinkage in product({max(round(share * most), 1) for share in SHARES_OF_COMPONENTS}, SHRINKAGES):
-        sharpness, loss = calibrate(folds.scores(count, shrinkage), *split.truth)
-        trials.append((loss, count, shrinkage, sharpness))
-    _, count, shrinkage, sharpness = min(trials)
+
+    def trial(count: int, shrinkage: float, even: bool) -> _Trial:
+        sharpness, loss = calibrate(folds.scores(count, shrinkage, even=even), *split.truth)
+        return _Trial(loss, count, shrinkage, sharpness, even)
+
+    # Two centres are equally far from their middle already.
+    may_even = may_even and split.classes.max() > 1
+    counts = {max(round(share * most), 1) for share in SHARES_OF_COMPONENTS}
+    best = min(trial(count, shrinkage, may_even) for count, shrinkage in product(counts, SHRINKAGES))
+    if may_even and (plain := trial(best.components, best.shrinkage, even=False)).loss < best.loss / CLEARLY_BETTER:
+        best = plain
+    _, count, shrinkage, sharpness, even = best
 
     distances, right = [], 0
-    for at, rows, present, lda in folds.fits(np.flatnonzero(split.scored), count, shrinkage):
+    for at, rows, present, lda in folds.fits(np.flatnonzero(split.scored), count, shrinkage, even=even):
         axes, centres = lda.discriminant_space(xp)
         nearest = xp.concatenate([lda.scores(rows[part]).argmax(axis=1) for part in chunks(len(rows))])
         distances.append(backend.to_host(xp.linalg.norm((rows - lda.centre) @ axes - centres[nearest], axis=1)))
         right += int((present[backend.to_host(nearest)] == split.classes[at]).sum())
-    limit = limit_above(np.concatenate(distances) * sharpness**0.5)
-    return Selection(count, shrinkage, sharpness, right / int(split.scored.sum()), limit)
+    limit = limit_above((np.concatenate(distances) + EVEN_LEEWAY * even) * sharpness**0.5)
+    return Selection(count, shrinkage, sharpness, right / int(split.scored.sum()), limit, even_centres=even)
 
 
 def held_out_scores(backend: Backend, components: Array, split: Split, selection: Selection) -> HeldOut | None:
     """With the settings that ``select`` chose; None where nothing can be held out."""
     if not split.usable:
         return None
-    scores = _Folds(backend, components, split).scores(selection.components, selection.shrinkage)
+    folds = _Folds(backend, components, split)
+    scores = folds.scores(selection.components, selection.shrinkage, even=selection.even_centres)
     return HeldOut(scores * np.float32(selection.sharpness), *split.truth)

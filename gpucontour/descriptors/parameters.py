@@ -11,6 +11,8 @@ LOBE_WINDOWS = (20, 32, 50, 80, 128, 200)
 EDGE_WINDOWS = (2, 4, 8, 16)
 # How far to either side of a contour its profile is sampled.
 PROFILE = (2, 4, 7)
+# How far inward and outward from the outline the figure is looked for.
+BREADTHS, GAPS = (5, 12, 28, 60), (6, 15, 35)
 
 
 @dataclass(frozen=True)
@@ -194,6 +196,11 @@ _POINTS = [
     _CONTRAST[1],
     *_SURROUNDINGS,
 ]
+_BREADTH = _group(
+    "breadth",
+    *((f"breadth_{far}", "", 0, 1, f"whether the plant goes on {far} pixels inward") for far in BREADTHS),
+    *((f"neighbour_{far}", "", 0, 1, f"whether another part lies {far} pixels outward") for far in GAPS),
+)
 _EDGES = [*_windows("shape", EDGE_WINDOWS), *_POINTS]
 
 # By table, then by name.
@@ -202,7 +209,7 @@ PARAMETERS: dict[str, dict[str, Parameter]] = {
     for table, parameters in {
         "segments": _SEGMENTS,
         "pairs": _PAIRS,
-        "outline": [*_windows("margin", MARGIN_WINDOWS), *_windows("lobes", LOBE_WINDOWS), *_POINTS],
+        "outline": [*_windows("margin", MARGIN_WINDOWS), *_windows("lobes", LOBE_WINDOWS), *_POINTS, *_BREADTH],
         "edges": _EDGES,
         "coarse_edges": _EDGES,
     }.items()

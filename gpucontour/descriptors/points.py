@@ -19,7 +19,15 @@ from gpucontour.descriptors.geometry import (
     walk,
     within_hull,
 )
-from gpucontour.descriptors.parameters import EDGE_WINDOWS, LOBE_WINDOWS, MARGIN_WINDOWS, PARAMETERS, PROFILE
+from gpucontour.descriptors.parameters import (
+    BREADTHS,
+    EDGE_WINDOWS,
+    GAPS,
+    LOBE_WINDOWS,
+    MARGIN_WINDOWS,
+    PARAMETERS,
+    PROFILE,
+)
 from gpucontour.descriptors.records import Stack, Stretches
 from gpucontour.specimens.canvas import Canvas
 
@@ -87,6 +95,14 @@ def _profile(canvas: Canvas, tile: Array, position: Array, tangent: Array, value
     xp.log(grain, out=grain)
 
 
+def _breadth(canvas: Canvas, tile: Array, position: Array, tangent: Array, values: Stack) -> None:
+    """Tells a stalk from a blade, a leaflet from a lobe, and a narrow sinus from an open one."""
+    inward = {f"breadth_{far}": 1j * far for far in BREADTHS}
+    offsets = inward | {f"neighbour_{far}": -1j * far for far in GAPS}
+    figure = probe(canvas, tile, position, tangent, [(offset, Plane.FIGURE) for offset in offsets.values()])
+    canvas.backend.xp.clip(2 * figure - 0.5, 0, 1, out=values.add(*offsets))
+
+
 def _orientation(canvas: Canvas, place: Array, tangent: Array) -> dict[str, Array]:
     """Plants stand upright in a scene, but lie at any angle on a sheet, where these are 0."""
     xp, pose, in_scene = canvas.backend.xp, canvas.pose, (~canvas.on_sheet).astype(np.float32)
@@ -114,6 +130,8 @@ def describe_points(
 
     if "place" in groups:
         values.update(_place(canvas, place, tangent))
+    if "breadth" in groups:
+        _breadth(canvas, tile, position, tangent, values)
     if "orientation" in groups:
         values.update(_orientation(canvas, place, tangent))
     if "profile" in groups:

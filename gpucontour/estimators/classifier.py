@@ -54,7 +54,7 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
 
     Parameters
     ----------
-    preset : "default", "fast" or "paper"
+    preset : "default", "fast", "accurate" or "paper"
     fallback_label : object
         What ``predict`` gives for a picture that is unreadable or has no contours.
     network : str or None

@@ -14,6 +14,7 @@ from gpucontour.errors import DataError, SettingsError, UnreadablePictureError
 from gpucontour.estimators.base import PictureEstimator, naming_settings, problems_of, warn_of
 from gpucontour.estimators.inputs import pictures_of
 from gpucontour.model import Model
+from gpucontour.sizing import sized_for
 from gpucontour.vectors import VectorJob, fit_encoder, picture_vectors
 
 
@@ -58,6 +59,7 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
             raise DataError("X holds no pictures")
         if settings.encoding != "histogram":
             sources = [sources[index] for index in canonical_order(sources)]
+        settings = sized_for(settings, sources, self._execution())
         self.settings_, self.encoder_ = settings, fit_encoder(settings, sources, self._execution())
         return self
 

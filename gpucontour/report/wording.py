@@ -18,6 +18,7 @@ _TABLES = {
 _GROUPS = {
     "margin": "Margin and teeth",
     "lobes": "Lobes and overall form",
+    "breadth": "Breadth of parts and gaps",
     "shape": "Course of edges and segments",
     "place": "Layout and proportions",
     "profile": "Veins and edge profiles",

@@ -15,6 +15,7 @@ from gpucontour.batches.records import Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.fitting import Labels, Rows, fit_tree
 from gpucontour.classify.sampling import codes
+from gpucontour.classify.set_up import SetUp
 from gpucontour.classify.tree import Tree
 from gpucontour.data.marks import FINGERPRINTS, plant_mark
 from gpucontour.data.order import canonical_order
@@ -27,6 +28,7 @@ from gpucontour.errors import DataError
 from gpucontour.model import Model
 from gpucontour.opinion import check_ask
 from gpucontour.settings import PRESETS, Settings
+from gpucontour.sizing import sized_for
 from gpucontour.specimens.findings import LeafCount
 from gpucontour.training.characters import learn_characters
 from gpucontour.training.opinion import Features, fit_opinion, network_features
@@ -121,6 +123,7 @@ def train(
     sources, labels = [sources[index] for index in order], _taken(labels, order)
     network = network.of(order) if isinstance(network, Features) else network
     classes = codes(labels.species)
+    settings = sized_for(settings, sources, execution)
     encoder = fit_encoder(settings, sources, execution, classes, codes(labels.plants or []))
 
     sums = {table: np.zeros((classes.max() + 1, len(names) + 1)) for table, names in encoder.parameters.items()}
@@ -155,8 +158,15 @@ def train(
         picture = np.arange(len(kept)).repeat(samples[kept])
         with within_cores(execution):
             of_rows = _taken(labels, picture.tolist())
+            set_up = SetUp.of((leaves[kept][picture] > 0) & settings.crop, encoder.blocks)
             grow = partial(
-                fit_tree, backend, labels=of_rows, settings=settings, groups=groups[picture], pictures=picture
+                fit_tree,
+                backend,
+                labels=of_rows,
+                settings=settings,
+                groups=groups[picture],
+                pictures=picture,
+                set_up=set_up,
             )
             if features:
                 second = features.picked(specimen_counts, np.concatenate(have_contours))

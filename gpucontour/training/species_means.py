@@ -52,4 +52,12 @@ def _node_means(
     means -= node.mean
     if borrowed.any():
         means += np.outer((of_borrowed / totals).astype(np.float32), step)
-    return means.astype(np.float16)
+    return _on_centres(node, means).astype(np.float16)
+
+
+def _on_centres(node: Node, means: np.ndarray) -> np.ndarray:
+    """Each as much nearer to their middle, or further from it, as the node has put that species' centre."""
+    middle, places = means.mean(axis=0), (node.mean + means) @ node.axes + node.offset
+    squared_distances = np.square(places).sum(axis=1)
+    factors = ((places * node.centres).sum(axis=1) + 1e-6) / (squared_distances + 1e-6)
+    return middle + factors[:, None] * (means - middle)

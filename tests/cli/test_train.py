@@ -84,7 +84,7 @@ def test_mistakes_are_refused_before_any_work(refused, small, leaves, tmp_path, 
     assert "NAME=VALUE" in refused("train", small, *model, "--set", "words", code=2)
     assert "from 2 to 256" in refused("train", small, *model, "--set", "words=1", code=2)
     assert "'wordz'" in refused("train", small, *model, "--set", "wordz=4", code=2)
-    assert "default, fast, paper" in refused("train", small, *model, "--preset", "best", code=2)
+    assert "default, fast, accurate, paper" in refused("train", small, *model, "--preset", "best", code=2)
     shutil.copytree(small / "five-pointed", tmp_path / "one" / "five-pointed")
     for wrong in (small / "five-pointed", leaves, tmp_path / "one"):
         assert "DATA/" in refused("train", wrong, *model)

@@ -142,3 +142,10 @@ def test_points_keep_their_parameters_when_the_leaf_is_turned_mirrored_or_enlarg
     table = described(pictures).tables[name]
     for parameter in PARAMETERS[name].values():
         assert np.ptp(mean_of(table, parameter.name)) < 0.05 * (parameter.high - parameter.low), parameter
+
+
+def test_breadth_ends_at_a_narrow_leafs_far_side_and_a_disc_has_no_neighbour(disc):
+    narrow = described([on_sheet(ellipse(300, 20))]).tables["outline"]
+    assert mean_of(narrow, "breadth_5") > 0.8 and mean_of(narrow, "breadth_28") < 0.05
+    assert mean_of(disc.tables["outline"], "breadth_60") == approx(1, abs=0.01)
+    assert mean_of(disc.tables["outline"], "neighbour_6") == approx(0, abs=0.01)

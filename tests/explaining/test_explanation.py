@@ -51,9 +51,12 @@ def test_each_table_s_share_is_taken_from_midway_between_the_two_species(models,
     def vector(source):
         return model.encoder.encode(np, examine(source, model.settings, model.encoder.parameters, CPU).described.tables)
 
-    trained_on = [vector(path) for name in (why.species, why.rival) for path in (leaves / "train" / name).iterdir()]
-    own, other = (node.centres[node.labels.index(name)] for name in (why.species, why.rival))
-    terms = (vector(picture) - np.mean(trained_on, axis=0))[0] * (node.axes @ (own - other))
+    means = np.array([np.mean([*map(vector, (leaves / "train" / name).iterdir())], axis=0)[0] for name in node.labels])
+    evening = np.linalg.norm(node.centres, axis=1) / np.linalg.norm(means @ node.axes + node.offset, axis=1)
+    means = means.mean(axis=0) + evening[:, None] * (means - means.mean(axis=0))
+    both = [node.labels.index(name) for name in (why.species, why.rival)]
+    own, other = node.centres[both]
+    terms = (vector(picture)[0] - means[both].mean(axis=0)) * (node.axes @ (own - other))
     tables = np.repeat([block.table for block in model.encoder.blocks], model.encoder.sizes)
     assert why.from_midway and why.baseline == pytest.approx(0, abs=0.002 * why.difference)
     for table, evidence in why.evidence.items():

@@ -30,7 +30,7 @@ def test_lines_lie_on_the_full_size_picture_though_it_was_decoded_smaller(tmp_pa
         assert np.abs(places - centre) == pytest.approx(radius, rel=0.03)
     assert stages.contour.mean() == pytest.approx(centre, abs=2)
     assert Shape.BOW_LEFT in stages.segments.kinds and Shape.BOW_RIGHT not in stages.segments.kinds
-    assert stages.space.shape[1] == len(stages.contour) and (stages.space[6] == Shape.BOW_LEFT).all()
+    assert stages.space.shape[1] == len(stages.contour) and (stages.space[8] == Shape.BOW_LEFT).all()
 
 
 def test_a_bar_has_straight_segments_and_a_ribbon():

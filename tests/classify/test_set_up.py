@@ -1,0 +1,50 @@
+"""The rules that keep a classifier from learning the set-up."""
+
+import numpy as np
+import pytest
+
+from gpucontour.backends.switch import get_backend
+from gpucontour.classify.fitting import Labels, fit_tree
+from gpucontour.classify.set_up import SetUp
+from gpucontour.settings import PRESETS, Settings
+
+
+def grown(rows, species, blocks, settings=PRESETS["default"], set_up=None):
+    labels = Labels([f"{own:02}" for own in species])
+    return fit_tree(get_backend("cpu"), rows.astype(np.float32), labels, blocks, settings, set_up=set_up)
+
+
+def accuracy(tree, rows, species):
+    return (tree.decide(tree.project(np, rows.astype(np.float32))).probabilities.argmax(axis=1) == species).mean()
+
+
+def test_blocks_with_colour_are_known_by_their_parameters():
+    blocks = Settings(blocks=("outline:margin", "edges:texture+colour", "edges:texture", "segments")).encoded_blocks()
+    assert SetUp.of(np.ones(1, bool), blocks).has_colour.tolist() == [False, True, False, True]
+
+
+@pytest.mark.parametrize("on_sheet", [True, False])
+def test_colour_leads_only_in_scenes(on_sheet):
+    rng, species = np.random.default_rng(0), np.arange(6).repeat(20)
+    rows = np.hstack([apart * np.eye(6)[species] + rng.normal(size=(120, 6)) for apart in (0, 1, 5)])
+    set_up = SetUp(np.full(120, on_sheet), np.array([False, False, True]))
+    *shapes, colour = grown(rows, species, [6, 6, 6], set_up=set_up).nodes[0].choices.block_weights
+    if on_sheet:
+        assert min(shapes) >= 0.3 and colour == pytest.approx(sum(shapes) / 4, abs=0.002)
+    else:
+        assert colour == 1 and max(shapes) < 0.8
+
+
+def test_a_picture_that_falls_short_of_its_centre_does_not_go_to_the_most_ordinary_species():
+    rng, species = np.random.default_rng(0), np.arange(20).repeat(10)
+    means = (np.eye(20, 60) * np.linspace(4, 9, 20)[:, None])[species]
+    rows, faint = means + rng.normal(size=means.shape), 0.3 * (means + rng.normal(size=means.shape))
+    even, classical = (accuracy(grown(rows, species, [60], PRESETS[own]), faint, species) for own in ("fast", "paper"))
+    assert even > classical + 0.1
+
+
+def test_species_in_a_row_keep_their_plain_centres():
+    rng, species = np.random.default_rng(0), np.arange(5).repeat(60)
+    rows = 4 * species[:, None] * np.eye(1, 3) + rng.normal(size=(300, 3))
+    centres = grown(rows, species, [3]).nodes[0].centres[:, 0]
+    assert np.diff(centres) == pytest.approx(np.diff(centres).mean(), rel=0.12)
