@@ -138,7 +138,7 @@ def _draw_traits(drawing: _Drawing, leaf: Measured) -> None:
     drawing.lines([stalk], STALK)
     # The marks of a small leaf must not hide it.
     shrink = float(np.clip(leaf.outline.length_px * drawing.zoom / (80 * drawing.line), 0.6, 1))
-    if np.isfinite(traits.values["base_x"]):
+    if traits.has_base:
         drawing.dots(axis[:1], "white", 2.2 * shrink)
     for name, (colour, radius) in reversed(COUNTED.items()):
         drawing.dots(leaf.view.to_picture(getattr(traits, name)), colour, radius * shrink)

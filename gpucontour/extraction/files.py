@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -33,6 +34,8 @@ TABLE_FORMAT = 1
 PART_BYTES, PART_PICTURES = 16 << 20, 20_000
 # Parquet's index stays in memory until the end, with an entry for each column of each part. Wide tables get few parts.
 PART_BYTES_PER_COLUMN = 8 << 10
+# A manifest's empty cell, as R and spreadsheets write it, and a number whose comma or point may part the thousands.
+NO_DPI, THOUSANDS = ("", "na", "nan", "n/a", "#n/a"), re.compile(r"\d+,\d{3}|\d\.\d{3}")
 
 Location = str | os.PathLike
 
@@ -174,13 +177,12 @@ def _given_scales(samples: Sequence[Sample], dpi: float | None) -> np.ndarray | 
     """Each picture's pixels a millimetre, by its manifest or else by ``dpi``, or NaN. None if no picture has any."""
 
     def px_per_mm(sample: Sample) -> float:
-        try:
-            own = dpi if sample.dpi is None else float(sample.dpi.lower().removesuffix("dpi").replace(",", "."))
-            # A comma before three digits may as well part the thousands.
-            if len((sample.dpi or "").partition(",")[2]) != 3:
-                return resolution(own) or math.nan
-        except (ValueError, SettingsError):
-            pass
+        cell = (sample.dpi or "").lower().removesuffix("dpi").strip()
+        if cell in NO_DPI:
+            return resolution(dpi) or math.nan
+        if not THOUSANDS.fullmatch(cell):
+            with suppress(ValueError, SettingsError):
+                return resolution(float(cell.replace(",", "."))) or math.nan
         raise DataError(f"the manifest's dpi for {sample.path} must be a plain number above 0, not {sample.dpi!r}")
 
     return np.array([*map(px_per_mm, samples)]) if dpi or any(sample.dpi for sample in samples) else None

@@ -25,6 +25,7 @@ from gpucontour.traits.shapes import HARMONICS, POINTS, evenly_spaced, fourier_c
 Fields = dict[str, type | tuple[type, int]]
 
 FLAGS = ("cut_by_frame", "touching")
+BLADE_FLAGS = (*FLAGS, "from_base")
 MEASURES = (
     *("x", "y", *BOX, "angle", "cut_by_frame"),
     *("length_px", "width_px", "perimeter_px", "area_px2", "hole_area_px2", "touching"),
@@ -122,7 +123,7 @@ class ShapeTable(LeafTable):
     table: ClassVar[str] = "shapes"
 
     def fields(self) -> Fields:
-        return {**dict.fromkeys(("point", "x", "y", "x_px", "y_px"), np.float32), **dict.fromkeys(FLAGS, bool)}
+        return {**dict.fromkeys(("point", "x", "y", "x_px", "y_px"), np.float32), **dict.fromkeys(BLADE_FLAGS, bool)}
 
     def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
         if (blade := thing.blade) is None:
@@ -141,7 +142,7 @@ class FourierTable(LeafTable):
     table: ClassVar[str] = "fourier"
 
     def fields(self) -> Fields:
-        return {**dict.fromkeys(FLAGS, bool), "coefficients": (np.float32, 4 * self.harmonics)}
+        return {**dict.fromkeys(BLADE_FLAGS, bool), "coefficients": (np.float32, 4 * self.harmonics)}
 
     def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
         if (blade := thing.blade) is None:
@@ -155,4 +156,5 @@ class FourierTable(LeafTable):
 
 
 def _flags(thing: Measured) -> dict[str, object]:
-    return {name: getattr(thing.outline, name) for name in FLAGS}
+    from_base = thing.traits is not None and thing.traits.has_base
+    return {name: getattr(thing.outline, name) for name in FLAGS} | {"from_base": from_base}

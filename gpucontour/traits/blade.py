@@ -8,18 +8,12 @@ import numpy as np
 
 from gpucontour.specimens.shapes import contains, swept
 from gpucontour.traits.axis import middle_of_end
-from gpucontour.traits.curves import (
-    NO_POINTS,
-    centroid_of,
-    evenly,
-    starting_at,
-    thinned,
-)
+from gpucontour.traits.curves import NO_POINTS, centroid_of, evenly, starting_at, thinned
 from gpucontour.traits.ends import PARALLEL, Ends, narrow_ends
 from gpucontour.traits.leaflets import is_compound
 from gpucontour.traits.mirror import MIRROR_POINTS, end_of_mirror_line, is_mirror_line
 from gpucontour.traits.notch import from_notch
-from gpucontour.traits.stalk import is_strip, odds_of_base
+from gpucontour.traits.stalk import is_strip, may_be_apex, odds_of_base
 from gpucontour.traits.stipules import NARROW, without_stipules
 
 # Log odds. A sure end goes before a basal sinus. A likely one is the base if it is slender or on the mirror line. A
@@ -51,12 +45,13 @@ def find_blade(ring: np.ndarray, holes: Sequence[np.ndarray]) -> Blade:
     best = int(odds.argmax())
     if ends.thickness < NEEDLE and ends.slenderness[best] > SLENDER and is_strip(ends)[best]:
         return _without_stalk(ring, ends.tip[best], holes, oriented=False)
-    if odds[best] < SURE:
+    doubtful = may_be_apex(ends, odds)[best]
+    if doubtful or odds[best] < SURE:
         if blade := _past_stipules(ring, ends.span, holes):
             return blade
         if notched := from_notch(ring, ends.span, holes):
             return Blade(*notched, oriented=True)
-    if _is_base(ring, ends, odds, best):
+    if not doubtful and _is_base(ring, ends, odds, best):
         return _at_end(ring, ends, best, holes)
     return _without_stalk(ring, end_of_mirror_line(ring, ends.tip), holes, oriented=False)
 

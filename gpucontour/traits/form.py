@@ -4,7 +4,7 @@ import numpy as np
 
 from gpucontour.specimens.shapes import TINY, swept
 from gpucontour.traits.axis import Axis
-from gpucontour.traits.curves import closed, dot_products, length_of
+from gpucontour.traits.curves import closed, dot_products, length_of, starting_at
 
 HULL_DIRECTIONS = np.exp(2j * np.pi * np.arange(64) / 64)
 # An angle's rays touch the margin at least this share of the axis away, or every rounded tip would have 180 degrees.
@@ -14,8 +14,11 @@ SHORTEST_RAY = 0.1
 def angle_at(vertex: float, axis: Axis, width: float = 0) -> float:
     """In degrees, between the two rays that hold the blade, from either side of the base (0) or the apex (1)."""
     rays = (axis.straightened - vertex * axis.length) * (1 - 2 * vertex)
+    rays = starting_at(rays, int(np.abs(rays).argmin()))
     rays = rays.real + 1j * np.copysign(np.maximum(np.abs(rays.imag) - width / 2, 0), rays.imag)
-    return float(np.ptp(np.angle(rays[np.abs(rays) > SHORTEST_RAY * axis.length], deg=True)))
+    # Followed along the margin, since a lobe may reach across the axis behind the vertex.
+    bearings = np.unwrap(np.angle(rays[np.abs(rays) > SHORTEST_RAY * axis.length], deg=True), period=360)
+    return min(float(np.ptp(bearings)), 360)
 
 
 def solidity(margin: np.ndarray, axis: Axis) -> float:

@@ -17,6 +17,8 @@ NECK, PLAIN_NECK = 0.5, 0.25
 EASY = 0.9
 # An arc with less than this share of the usual area is a piece of the rachis, or a leaflet's lobe.
 SLIGHT = 0.08
+# Seen from the base, a pair of leaflets lies farther apart than this, in radians.
+IN_LINE = 0.3
 FEWEST_STATIONS, MOST_STATIONS = 128, 512
 # Holes in a finely divided leaf: at least so many, so many for each sinus, and this share of its area.
 LACE, LACE_PER_SINUS, LACE_SHARE = 20, 1.5, 0.02
@@ -92,6 +94,12 @@ def leaflet_middles(margin: np.ndarray, sinuses: np.ndarray) -> np.ndarray:
     areas = np.array([swept(arc).sum() for arc in arcs])
     usual = (areas.clip(0) ** 2).sum() / areas.clip(TINY).sum()
     return np.array([centroid_of(arc) for arc, area in zip(arcs, areas, strict=True) if area > SLIGHT * usual], complex)
+
+
+def is_bitten_through(margin: np.ndarray, sinuses: np.ndarray) -> bool:
+    """Whether the supposed leaflets are two in a row: the halves of a blade that is eaten down to its midvein."""
+    rays = leaflet_middles(margin, sinuses) - margin[0]
+    return len(rays) == 2 and abs(np.angle(rays[0] * rays[1].conj())) < IN_LINE
 
 
 def is_lace(holes: int, hole_share: float, sinuses: int) -> bool:

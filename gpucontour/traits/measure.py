@@ -10,7 +10,7 @@ from gpucontour.traits.axis import Axis, apex_of, axis_of, between_twins, middle
 from gpucontour.traits.blade import Blade, find_blade
 from gpucontour.traits.curves import NO_POINTS, centroid_of, directed, length_of, spacing_of, span_of, unit_ring
 from gpucontour.traits.form import angle_at, asymmetry, circularity, solidity
-from gpucontour.traits.leaflets import is_compound, is_fascicle, is_lace, leaflet_middles
+from gpucontour.traits.leaflets import is_bitten_through, is_compound, is_fascicle, is_lace, leaflet_middles
 from gpucontour.traits.lobes import between_lobes, deep_sinuses, incision, is_lobed, lobe_tips
 from gpucontour.traits.parameters import TRAITS
 from gpucontour.traits.teeth import Teeth, find_teeth
@@ -35,6 +35,10 @@ class Traits:
     teeth: np.ndarray  # the tip of each
     lobes: np.ndarray  # likewise
     leaflets: np.ndarray  # the middle of each
+
+    @property
+    def has_base(self) -> bool:
+        return bool(np.isfinite(self.values["base_x"]))
 
 
 def leaf_traits(rings: Sequence[np.ndarray], holes: Sequence[np.ndarray] = (), *, cut_by_frame: bool = False) -> Traits:
@@ -93,7 +97,8 @@ def _measure(blade: Blade) -> tuple[dict[str, float], dict[str, np.ndarray]]:
     size, tip = area**0.5, apex_of(margin, margin[0], area, centre)
     sinuses = deep_sinuses(margin, size, axis_of(margin, tip, may_bend=False).straightened)
     lace = is_lace(len(blade.holes), _area_of(blade.holes) / area, len(sinuses))
-    compound = lace or (len(sinuses) > 0 and is_compound(margin, blade.holes if len(sinuses) > 1 else ()))
+    divided = not lace and len(sinuses) > 0 and is_compound(margin, blade.holes if len(sinuses) > 1 else ())
+    compound = lace or (divided and not is_bitten_through(margin, sinuses.bottom))
     if compound:
         apex = apex_of(margin, margin[0], area, centre, broad=True)
     else:

@@ -22,6 +22,8 @@ PLACE_WEIGHT, NEAR_CENTRE = 0.1, 0.22
 DEEP_NOTCH = 0.4
 # As a share of the farthest point's: opposite a bite in the side of a leaf, the margin reaches less far.
 APEX_REACH = 0.75
+# The blade reaches back this far on both sides of a basal sinus, unlike beside a tooth or a drawn-out apex.
+BASAL_LOBES = 0.03
 
 
 def from_notch(
@@ -58,6 +60,8 @@ def from_notch(
     stands_out = inward[best] < DEEP_NOTCH * size or (best < len(sinuses) and sinuses.depth[best] > 1.5 * rivals)
     if error[best] > LOPSIDED or outward[best] < APEX_REACH * radius.max() or not stands_out:
         return None
+    if _basal_extension(ring, bases[best], apexes[best]) < BASAL_LOBES * size:
+        return None
     if not is_mirror_line(points - centre, apexes[best] - bases[best]) or is_compound(ring, holes):
         return None
     if best < len(notches):
@@ -66,6 +70,12 @@ def from_notch(
     opened = bridged([ring, slit])
     margin = evenly(starting_at(opened, int(np.abs(opened - bases[best]).argmin())), 1)
     return margin, [hole for hole in holes if hole is not slit]
+
+
+def _basal_extension(ring: np.ndarray, base: complex, apex: complex) -> float:
+    """How far the ring reaches behind the base, on the side where that is less."""
+    upright = (ring - base) * abs(apex - base) / (apex - base)
+    return min(float(-upright.real[side * upright.imag > 0].min(initial=0)) for side in (-1, 1))
 
 
 def _points_at(hole: np.ndarray, centre: complex) -> bool:

@@ -82,6 +82,7 @@ def test_the_check_picture_marks_each_tooth_and_the_scale(scans, tmp_path):
     assert np.array([np.median(columns), np.median(rows)]) * 520 / 900 == approx([90, 310], abs=41)
 
 
+@pytest.mark.parametrize("blank", ["", "NA"])
 @pytest.mark.parametrize(
     ("options", "expected", "note"),
     [
@@ -90,8 +91,9 @@ def test_the_check_picture_marks_each_tooth_and_the_scale(scans, tmp_path):
         ({"scale": "square=20"}, [10, 4], "although the reference disagrees"),
     ],
 )
-def test_a_manifests_dpi_comes_first(options, expected, note, scans, tmp_path):
-    (tmp_path / "list.csv").write_text(f"path;DPI\n{scans / 'a.png'};254,0\n{scans}/./a.png;\n", encoding="utf-8")
+def test_a_manifests_dpi_comes_first(options, expected, note, blank, scans, tmp_path):
+    rows = f"path;DPI\n{scans / 'a.png'};254,0\n{scans}/./a.png;{blank}\n"
+    (tmp_path / "list.csv").write_text(rows, encoding="utf-8")
     written = extract(tmp_path / "list.csv", tmp_path / "t.csv", table="outlines", execution=ONE_CORE, **options)
     frame = pd.read_csv(tmp_path / "t.csv").query("leaf == 1")
     assert frame.px_per_mm.tolist() == approx(expected, rel=0.01, nan_ok=True)
@@ -99,7 +101,7 @@ def test_a_manifests_dpi_comes_first(options, expected, note, scans, tmp_path):
     assert [note in own for own in written.notes if "set aside" not in own] == [True] * bool(note)
 
 
-@pytest.mark.parametrize("cell", ["0", "-300", "300x600", "1,200", "inf"])
+@pytest.mark.parametrize("cell", ["0", "-300", "300x600", "1,200", "1,200 dpi", "1.200", "high", "inf"])
 def test_a_dpi_that_is_no_number_stops_measuring_but_not_training(cell, scans, tmp_path):
     (listed := tmp_path / "list.csv").write_text(f"path;label;dpi\n{scans / 'a.png'};Acer;{cell}\n", encoding="utf-8")
     assert len(read_dataset([listed], min_classes=1).samples) == 1
@@ -149,14 +151,21 @@ def test_shapes_start_at_the_base_and_are_the_same_in_tps(scans, tmp_path):
     assert (written - written[0]) * 0.25 == approx(points, abs=0.001)
 
 
+@pytest.mark.parametrize("table", ["shapes", "fourier"])
+def test_an_outline_that_may_start_at_the_apex_says_so(table, scans):
+    rows = pd.DataFrame(measure_leaves(scans / "b.png", table=table))
+    assert rows.groupby("leaf").from_base.all().tolist() == [True, False]
+    assert np.isnan(measure_leaves(scans / "b.png")["base_x"]).tolist() == [False, True]
+
+
 def test_fourier_coefficients_do_not_change_with_the_pictures_turn(scans):
     pixels = np.asarray(Image.open(scans / "b.png"))
     upright, turned = (
         pd.DataFrame(measure_leaves(own, table="fourier", harmonics=6)) for own in (pixels, np.rot90(pixels))
     )
-    assert list(upright)[3:] == [f"{letter}{harmonic}" for letter in "ABCD" for harmonic in range(1, 7)]
+    assert list(upright)[4:] == [f"{letter}{harmonic}" for letter in "ABCD" for harmonic in range(1, 7)]
     assert upright.A1.tolist() == approx([1, 1]) and upright.D1[0] > upright.D1[1] > 0.4
-    assert turned.iloc[0, 3:].to_numpy(float) == approx(upright.iloc[0, 3:].to_numpy(float), abs=0.01)
+    assert turned.iloc[0, 4:].to_numpy(float) == approx(upright.iloc[0, 4:].to_numpy(float), abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,9 @@ import numpy as np
 from PIL import Image
 
 from gpucontour.data.synthetic import draw_leaf
-from tests.shapes import painted
+from tests.shapes import GREEN, painted, rectangle
 from tests.specimens.drawn_sheets import DISTRACTORS, lit, written
+from tests.traits.drawn_leaves import pinnately_lobed, simple, stalk
 
 # Alike, so that probabilities fall between 0 and 1.
 SPECIES = ("narrow-toothed", "oval-smooth", "oval-toothed")
@@ -95,3 +96,10 @@ def crowded(name):
         picture.paste(leaf, (at * SIZE + 4, 4), leaf)
         alone[at].paste(leaf, (0, 0), leaf)
     return Image.fromarray(lit(np.asarray(picture), 0.4 + 0.3j, fall)), alone
+
+
+def with_square():
+    """A toothed and a lobed leaf on their stalks, beside a square of 80 pixels."""
+    blades = {130 + 110j: simple(teeth=12), 130 + 330j: pinnately_lobed(3)}
+    leaves = [(part + base, GREEN) for base, blade in blades.items() for part in (blade, stalk())]
+    return Image.fromarray(painted((460, 580), *leaves, (rectangle(80, 80) + 500 + 220j, (20, 20, 20)), ground=PAPER))

@@ -14,7 +14,16 @@ from gpucontour.data.copies import find_copies
 from gpucontour.model_file import FORMAT, save_model
 from gpucontour.prediction import predict, stream_leaf_predictions
 from tests.frozen.drawing import KINDS, SHEETS, SPECIES, crowded, specimen
-from tests.frozen.write import EXECUTION, MEASURED, answers, from_descriptors, with_second_opinion
+from tests.frozen.write import (
+    EXECUTION,
+    MEASURED,
+    SCALED,
+    SCALED_TABLES,
+    answers,
+    from_descriptors,
+    with_second_opinion,
+    write_scaled,
+)
 
 FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
 formats = pytest.mark.parametrize("stored", FOLDERS, ids=lambda folder: folder.name)
@@ -124,6 +133,29 @@ def test_stored_sheets_keep_their_leaves_and_the_roles_of_their_things(stored, t
     # Specks and single letters come and go with rounding.
     large = (own[own.area_px2 > 500].drop(columns=["leaf", "reading_order"]) for own in tables)
     assert_measured_alike(*(own.sort_values(["path", "role", "left"], ignore_index=True) for own in large))
+
+
+@pytest.fixture(scope="module")
+def scaled_folders(tmp_path_factory):
+    """Those of the formats that store these tables, and one as the next format will write it."""
+    write_scaled(fresh := tmp_path_factory.mktemp("next-format"))
+    return [folder for folder in (*FOLDERS, fresh) if (folder / SCALED).exists()]
+
+
+@pytest.mark.parametrize("table", SCALED_TABLES)
+def test_stored_scales_traits_and_shapes_keep_their_columns_and_meaning(table, scaled_folders, tmp_path, monkeypatch):
+    for stored in scaled_folders:
+        monkeypatch.chdir(stored)
+        file = f"scaled-{table}.parquet"
+        scale = json.loads(parquet.read_schema(file).metadata[b"gpucontour"])["scale"]
+        then, now = extracted_again(table, tmp_path, SCALED, file, scale=scale, **SCALED_TABLES[table])
+        assert then.leaf.nunique() == 2
+        assert_allclose([*then.px_per_mm, *now.px_per_mm], 4, rtol=0.005)
+        assert now.select_dtypes(exclude="float32").equals(then.select_dtypes(exclude="float32"))
+        for name in then.select_dtypes("float32").columns.drop("angle", errors="ignore"):
+            # Shares and coefficients lie round 1 or below, where a pixel's leeway would pass anything.
+            leeway = 0.01 if then[name].abs().max() <= 1.01 else 0.25 if "_mm" in name else 1
+            assert_allclose(now[name], then[name], rtol=0.01, atol=leeway, err_msg=name)
 
 
 @formats

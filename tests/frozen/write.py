@@ -19,7 +19,7 @@ from gpucontour.model_file import FORMAT, save_model
 from gpucontour.prediction import predict
 from gpucontour.settings import PRESETS
 from gpucontour.training import train
-from tests.frozen.drawing import KINDS, SHEETS, SPECIES, crowded, questions, specimen
+from tests.frozen.drawing import KINDS, SHEETS, SPECIES, crowded, questions, specimen, with_square
 from tests.shapes import described_on
 
 EXECUTION = Execution("cpu", 1)
@@ -30,6 +30,9 @@ PICTURES_EACH = 8
 CLEAR_LEAD = 0.15
 TABLES = ("vectors", "segments", "pairs", "outlines")
 MEASURED = ("pictures/sheet.jpg", "pictures/blank.png")
+# Measured by the square in it: the tables of leaves, each with its options.
+SCALED, SCALE = "scaled.png", "square=20"
+SCALED_TABLES = {"outlines": {}, "shapes": {"points": 40}, "fourier": {"harmonics": 8}}
 # The pictures whose descriptors are stored, and about how many of each table.
 DESCRIBED, DESCRIPTORS_EACH = ("sheet.jpg", "silhouette.png", "cluttered-flower.jpg"), 48
 
@@ -112,6 +115,13 @@ def write_second_opinion(folder):
     np.save(folder / "network.npy", with_second_opinion(model))
 
 
+def write_scaled(folder):
+    with_square().save(folder / SCALED)
+    with chdir(folder):
+        for table, options in SCALED_TABLES.items():
+            extract(SCALED, f"scaled-{table}.parquet", table=table, scale=SCALE, execution=EXECUTION, **options)
+
+
 def write(folder):
     (folder / "pictures").mkdir(parents=True, exist_ok=True)
     pictures = {folder / "pictures" / name: picture for name, picture in questions().items()}
@@ -120,6 +130,7 @@ def write(folder):
     (folder / "sheets").mkdir(exist_ok=True)
     for name in SHEETS:
         crowded(name)[0].save(folder / "sheets" / name, quality=90)
+    write_scaled(folder)
     expected, descriptors = {}, {}
     for preset in PRESETS:
         save_model(model := _trained(preset), folder / f"{preset}.model")

@@ -24,6 +24,12 @@ def simple(width=150, teeth=0, length=LENGTH):
     return both_sides(side + 1j * heading / np.abs(heading) * TOOTH * np.minimum(phase / 0.8, (1 - phase) / 0.2))
 
 
+def acuminate():
+    """Lanceolate, with its apex drawn out."""
+    half_width = np.interp(ALONG, (0, 0.03, 0.12, 0.3, 0.5, 0.68, 0.8, 0.87, 1), (0, 17, 34, 42.5, 38, 25, 11, 5, 0))
+    return both_sides(LENGTH * ALONG + 1j * half_width)
+
+
 def pinnately_lobed(pairs):
     """With one more lobe at the apex."""
     sinuses = np.linspace(0.25, 0.8, pairs)[:, None]

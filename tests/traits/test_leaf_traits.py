@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from gpucontour.traits.axis import axis_of
 from gpucontour.traits.curves import evenly
+from gpucontour.traits.form import angle_at
 from gpucontour.traits.measure import leaf_traits
 from gpucontour.traits.parameters import COUNTS, TRAITS
 from tests.shapes import ellipse, rectangle
@@ -89,6 +91,34 @@ def test_ends_that_are_alike_give_a_length_and_no_base(shape, view):
     assert traits.values["blade_width_px"] == pytest.approx(np.ptp(shape.imag) * view[1], rel=0.2)
     assert not filled(traits) & {"base_x", "apex_y", "base_angle", "petiole_length_px"}
     assert counts(traits) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("view", [(0, 1.0, False), (127, 1.4, True), (250, 2.0, False)])
+def test_a_drawn_out_apex_is_not_taken_for_a_stalk_that_was_cut_off(view):
+    traits, _ = measured([drawn.acuminate()], *view)
+    assert not filled(traits) & {"base_x", "apex_angle", "petiole_length_px"}
+    assert traits.values["blade_length_px"] == pytest.approx(LENGTH * view[1], rel=0.03)
+    assert traits.values["blade_width_px"] == pytest.approx(85 * view[1], rel=0.03)
+    assert traits.values["blade_area_px2"] == pytest.approx(traits.values["tissue_area_px2"], rel=0.005)
+
+
+def test_an_angle_is_followed_round_a_lobe_that_reaches_across_the_axis():
+    lobe = 100 * np.exp(1j * np.radians(200))
+    margin = evenly(np.array([0, 100 - 100j, LENGTH, 100j, -100, lobe]), 1)
+    axis = axis_of(margin, int(margin.real.argmax()), may_bend=False)
+    assert angle_at(0, axis) == pytest.approx(45 + 200, abs=1)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_blade_that_is_eaten_down_to_its_midvein_has_no_leaflets(view):
+    traits, _ = measured([simple(60), stalk()], *view, holes=[ellipse(50, 90) + 140 + 20j])
+    assert traits.values["leaflets"] == 0
+
+
+def test_a_pair_of_leaflets_is_compound():
+    leaflet = simple(80, length=200)[40:-40] + 10
+    ring = np.concatenate([[-STALK + 3j, 3j], leaflet * np.exp(0.6j), [10], leaflet / np.exp(0.6j), [-3j, -STALK - 3j]])
+    assert leaf_traits([evenly(ring, 1)]).values["leaflets"] == 2
 
 
 @pytest.mark.parametrize("view", VIEWS)
