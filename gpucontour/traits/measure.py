@@ -19,6 +19,8 @@ from gpucontour.traits.teeth import Teeth, find_teeth
 LEAST_SPAN, LEAST_AREA = 24, 40
 # On a blade with a shorter span, fine teeth are lost: only those that are this high are known to be all there are.
 SPAN_FOR_TEETH, PLAIN_HEIGHT = 160, 1.5
+# Up to this span, one toothed blade in six shows none.
+SPAN_FOR_NO_TEETH = 220
 # The frame cuts a blade, and does not merely touch it, if it runs along it for this share of the blade's size, and
 # that is this share of the stretch within 3 steps of it.
 CUT, ABRUPT = 0.15, 0.7
@@ -149,7 +151,7 @@ def _of_teeth(margin: np.ndarray, teeth: Teeth) -> dict[str, float]:
     if span_of(margin) < SPAN_FOR_TEETH and height < PLAIN_HEIGHT:
         return {}
     if not len(teeth.tips):
-        return {"teeth": 0}
+        return {"teeth": 0} if span_of(margin) >= SPAN_FOR_NO_TEETH else {}
     spacing = float(np.median(np.abs(np.diff(margin[teeth.tips]))))
     return {"teeth": len(teeth.tips), "tooth_height_px": height, "tooth_spacing_px": spacing}
 

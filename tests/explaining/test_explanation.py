@@ -79,12 +79,12 @@ def test_what_both_species_have_is_no_evidence_for_either(models, leaves):
 @pytest.fixture(scope="module")
 def twins():
     species = ["oval-smooth", "oval-toothed"] * 5
-    pictures = [draw_leaf(name, seed, 256) for seed, name in enumerate(species)]
+    pictures = [draw_leaf(name, seed, 448) for seed, name in enumerate(species)]
     return train(pictures, Labels(species), PRESETS["fast"], CPU).model
 
 
 def test_it_opens_with_the_teeth_that_tell_twins_apart(twins):
-    why = explain(twins, leaf("oval-toothed"), execution=CPU)
+    why = explain(twins, leaf("oval-toothed", 448), execution=CPU)
     teeth = why.characters[0]
     assert teeth.character.name == "teeth" and not teeth.is_nearer_rival
     assert min(teeth.value, teeth.of_species.min()) > 20 > 3 > teeth.of_rival.max()
@@ -92,7 +92,7 @@ def test_it_opens_with_the_teeth_that_tell_twins_apart(twins):
 
 
 def test_teeth_are_counted_at_the_training_leaves_resolution_or_not_at_all(twins):
-    same, sharp, coarse = (explain(twins, leaf("oval-toothed", size), execution=CPU) for size in (256, 900, 160))
+    same, sharp, coarse = (explain(twins, leaf("oval-toothed", size), execution=CPU) for size in (448, 1200, 160))
     assert sharp.characters[0].value == pytest.approx(same.characters[0].value, abs=4)
     assert sharp.notes[-1].startswith("Teeth are counted as on the training leaves")
     assert "teeth" not in [own.character.name for own in coarse.characters]

@@ -22,7 +22,7 @@ from tests.shapes import GREEN, blade, painted, rectangle
 
 ONE_CORE = Execution("cpu", 1)
 TOOTHED = blade(300, 170, 24, 4)
-LEAVES = (TOOTHED + 330 + 120j, GREEN), (rectangle(90, 7) + 140 + 120j, GREEN), (blade(200, 90) + 330 + 310j, GREEN)
+LEAVES = (TOOTHED + 330 + 120j, GREEN), (rectangle(90, 7) + 140 + 120j, GREEN), (blade(240, 90) + 330 + 310j, GREEN)
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +97,7 @@ def test_a_manifests_dpi_comes_first(options, expected, note, blank, scans, tmp_
     written = extract(tmp_path / "list.csv", tmp_path / "t.csv", table="outlines", execution=ONE_CORE, **options)
     frame = pd.read_csv(tmp_path / "t.csv").query("leaf == 1")
     assert frame.px_per_mm.tolist() == approx(expected, rel=0.01, nan_ok=True)
-    assert frame.length_mm.tolist() == approx(200 / np.array(expected), rel=0.02, nan_ok=True)
+    assert frame.length_mm.tolist() == approx(240 / np.array(expected), rel=0.02, nan_ok=True)
     assert [note in own for own in written.notes if "set aside" not in own] == [True] * bool(note)
 
 

@@ -61,7 +61,10 @@ def test_the_report_has_each_species_blade_and_ranges_or_says_why_not(evaluated,
         widths[label] = np.ptp(np.array(re.search('class="mean" points="(.*?)"', row)[1].split(), int)[::2])
         if label == "oval-toothed":
             teeth = model.characters.of("teeth", model.characters.classes == number)
-            assert f"<td>{teeth.min():.0f} to {teeth.max():.0f}<" in row and f"{len(teeth)} leaves" in row
+            assert (
+                f"<td>{teeth.min():.0f} to {teeth.max():.0f}<" in row
+                and f"{(model.characters.classes == number).sum()} leaves" in row
+            )
     assert widths["narrow-smooth"] < 0.5 * widths["oval-smooth"] < 0.5 * widths["heart-toothed"]
 
     write_report(replace(model, characters=None, species_means={}), evaluation, tmp_path / "released.html")

@@ -11,7 +11,7 @@ from tests.traits import drawn_leaves as drawn
 from tests.traits.drawn_leaves import LENGTH, STALK, TOOTH, measured, simple, stalk
 
 # Degrees, zoom and mirror.
-VIEWS = [(0, 1.0, False), (127, 0.7, True), (250, 2.0, False)]
+VIEWS = [(0, 1.0, False), (127, 0.85, True), (250, 2.0, False)]
 STALKED = {
     "entire": ([simple(), stalk()], (0, 0, 0)),
     "12 teeth": ([simple(teeth=6), stalk()], (12, 0, 0)),
@@ -45,7 +45,8 @@ def test_counts_axis_and_stalk_hold_under_turns_mirrors_and_resolutions(name, vi
     assert abs(place(traits, "base") - placed(0)) < 0.04 * LENGTH * zoom
     assert abs(place(traits, "apex") - placed(LENGTH)) < 0.03 * LENGTH * zoom
     assert traits.values["blade_length_px"] == pytest.approx(LENGTH * zoom, rel=0.04)
-    assert traits.values["petiole_length_px"] == pytest.approx(STALK * zoom, rel=0.1)
+    # The narrow end of a basal sinus closes round the stalk.
+    assert traits.values["petiole_length_px"] == pytest.approx(STALK * zoom, rel=0.12 if name == "cordate" else 0.1)
     assert traits.blade[0] == pytest.approx(place(traits, "base")) == traits.axis[0]
     assert list(traits.values) == list(TRAITS)
 
@@ -166,6 +167,11 @@ def test_what_the_resolution_cannot_give_is_empty():
     assert not filled(small) & {"teeth", "tooth_height_px"}
     assert not len(small.teeth)
     assert filled(leaf_traits([evenly(ellipse(14, 8), 1)])) == {"tissue_area_px2"}
+
+
+def test_a_small_blade_may_show_teeth_but_not_that_it_has_none():
+    entire, toothed = (measured([simple(teeth=count), stalk()], 0, 0.65, False)[0].values["teeth"] for count in (0, 6))
+    assert np.isnan(entire) and toothed == 12
 
 
 def test_the_spacing_of_the_points_is_the_resolution():
