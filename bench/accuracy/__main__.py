@@ -130,7 +130,7 @@ def _peer_row(peer: str, splits: dict[str, Split]) -> Row:
     note(f"Training {peer}")
     row: Row = {"Method": peer}
     for name, split in splits.items():
-        classes, chances = peer_probabilities(peer, split.train, paths_of(split.test))
+        classes, chances = peer_probabilities(peer, split.train, split.test)
         row |= columns(name, split.test, ranks_of(split.test, classes, chances))
     return row
 

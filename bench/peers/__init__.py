@@ -30,20 +30,23 @@ PEERS: dict[str, Peer] = {
 }
 
 
-def peer_probabilities(name: str, train: Sequence[Sample], test_paths: Sequence[Path]) -> tuple[list[str], np.ndarray]:
-    """Return the sorted classes and the probabilities (test pictures, classes), by the head that folds choose.
+def peer_probabilities(name: str, train: Sequence[Sample], test: Sequence[Sample]) -> tuple[list[str], np.ndarray]:
+    """Return the sorted classes and the probabilities (test pictures, classes), by the heads that folds choose.
 
     Features and results are cached, whatever the order of the files, so this says nothing about speed.
     """
-    peer, train = PEERS[name], sorted(train, key=lambda sample: sample.path)
-    paths, labels, plants = zip(*((sample.path, str(sample.label), sample.plant) for sample in train), strict=True)
-    rows = {path: row for row, path in enumerate(sorted(set(test_paths)))}
-    key = digest(peer, HEADS, [stamp(path) for path in paths], labels, plants, [stamp(path) for path in rows])
+    peer = PEERS[name]
+    known, asked = (sorted(samples, key=lambda sample: sample.path) for samples in (train, test))
+    key = digest(
+        peer, HEADS, len(known), [(stamp(own.path), own.label, own.plant, own.background) for own in known + asked]
+    )
     file = cache_folder("probabilities") / f"{key}.npy"
     if not file.exists():
-        known, test = np.split(cached_features(peer, paths, [*paths, *rows]), [len(paths)])
-        store(file, head_probabilities(known, labels, plants, test))
-    return sorted(set(labels)), np.load(file)[[rows[path] for path in test_paths]]
+        paths = [sample.path for sample in known + asked]
+        features = cached_features(peer, paths[: len(known)], paths)
+        store(file, head_probabilities(features[: len(known)], known, features[len(known) :], asked))
+    rows = {sample.path: row for row, sample in enumerate(asked)}
+    return sorted({str(sample.label) for sample in train}), np.load(file)[[rows[sample.path] for sample in test]]
 
 
 def peer_labeller(

@@ -177,7 +177,7 @@ def _peer(name: str, split: Split, paths: Sequence[Path], scored: Sequence[Sampl
     note(f"Training {name}")
     training, accuracy = (paths_of(split.train), [str(sample.label) for sample in split.train]), None
     if split.test[0].label:
-        ranks = ranks_of(split.test, *peer_probabilities(name, split.train, paths_of(split.test)))
+        ranks = ranks_of(split.test, *peer_probabilities(name, split.train, split.test))
         counted = set(scored or split.test)
         accuracy = top1(ranks[[sample in counted for sample in split.test]])
     timed = spread(paths, max(len(paths) // SLOW_SHARE, WARM_UP_PICTURES)) if name in SLOW else paths

@@ -45,15 +45,17 @@ def test_the_ends_of_a_long_picture_stay_in_view(tmp_path):
 def test_probabilities_follow_the_order_of_the_test_files(shapes):
     paths, labels = shapes
     for order in (slice(None), slice(None, None, -1)):
-        classes, probabilities = peer_probabilities("HOG", [*map(Sample, paths, labels)][:12][order], paths[12:][order])
+        classes, probabilities = peer_probabilities(
+            "HOG", [*map(Sample, paths, labels)][:12][order], [*map(Sample, paths[12:][order])]
+        )
         assert [classes[at] for at in probabilities.argmax(axis=1)] == labels[12:][order]
         np.testing.assert_allclose(probabilities.sum(axis=1), 1)
 
 
 def test_new_labels_are_not_answered_from_the_cache(shapes):
     paths, labels = shapes
-    peer_probabilities("HOG", [*map(Sample, paths, labels[:12])], paths[12:])
-    classes, probabilities = peer_probabilities("HOG", [*map(Sample, paths, labels[1:13])], paths[12:])
+    peer_probabilities("HOG", [*map(Sample, paths, labels[:12])], [*map(Sample, paths[12:])])
+    classes, probabilities = peer_probabilities("HOG", [*map(Sample, paths, labels[1:13])], [*map(Sample, paths[12:])])
     assert [classes[at] for at in probabilities.argmax(axis=1)] == labels[1:7]
 
 
@@ -61,7 +63,8 @@ def test_folds_choose_the_head_that_suits_the_features():
     """The classes differ only across a strong shared noise, which a much shrunken LDA cannot take out."""
     rng, labels = np.random.default_rng(0), np.array(["a", "b"] * 200)
     features = rng.normal(0, 10, (400, 1)) + rng.normal(0, 0.1, (400, 2)) + np.outer(labels == "a", [2, 0])
-    chances = head_probabilities(features[:200], labels[:200], [None] * 200, features[200:])
+    samples = [Sample(None, label) for label in labels]
+    chances = head_probabilities(features[:200], samples[:200], features[200:], samples[200:])
     assert (np.array(["a", "b"])[chances.argmax(axis=1)] == labels[200:]).mean() > 0.95
 
 
