@@ -92,7 +92,7 @@ def test_vectors_are_read_from_the_shards_and_not_written_again(tmp_path, monkey
                 batch.shard.file.write_bytes(whole.replace(np.float32([100, -100]).tobytes(), bytes(8)))
         shutil.rmtree(execution.workspace, ignore_errors=True)
         assert vectors[np.arange(450)].tolist() == [[number, -number] for number in range(0, 900, 2)]
-    assert written == [16] * damaged
+    assert written == [32] * damaged
 
 
 @pytest.mark.parametrize(

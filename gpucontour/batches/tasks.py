@@ -18,8 +18,10 @@ from gpucontour.errors import BackendError, UnreadablePictureError
 
 # Fewer pictures pay more for each NumPy call, and more fall out of the processor's cache.
 TASK_PICTURES, TASK_PIXELS = 32, 16_000_000
+# Twice as many pictures go together if no canvas is larger than this.
+SMALL_CANVAS = 170
 # A small JPEG file is not opened to learn its size. It counts as this many pixels.
-SMALL_JPEG_PIXELS = 500_000
+SMALL_JPEG_PIXELS = 250_000
 
 Outcome: TypeAlias = Picture | UnreadablePictureError
 Source: TypeAlias = PictureSource | Outcome
@@ -105,11 +107,13 @@ class Work:
 
     def tasks(self, sources: Sequence[Source], spans: Iterable[range]) -> Iterator[Task]:
         """Cut each span by the pictures' number and size alone, so that every run rounds alike."""
+        settings = self.job.settings
+        most = TASK_PICTURES * (2 if max(settings.plant_size, settings.scene_size) <= SMALL_CANVAS else 1)
         for span in spans:
             start, pixels = span.start, 0
             for index in span:
                 size = self.expected_pixels(sources[index])
-                if index - start == TASK_PICTURES or (index > start and pixels + size > TASK_PIXELS):
+                if index - start == most or (index > start and pixels + size > TASK_PIXELS):
                     yield Task(start, [sources[at] for at in range(start, index)], pixels)
                     start, pixels = index, 0
                 pixels += size

@@ -46,9 +46,9 @@ class CalmRegions:
 def calm_regions(colours: np.ndarray) -> CalmRegions:
     """Of (3, pictures, side, side) opponent colours."""
     colours = np.ascontiguousarray(colours)
-    label, limit = np.zeros(colours.shape[1:], int32), CALM * light_of(np, colours[0]) + NOISE
+    label, light = np.zeros(colours.shape[1:], int32), light_of(np, colours[0])
     room = np.empty(label.size // 2 + len(label), SUMS)
-    picture = _label_and_sum(colours, limit, label, room)
+    picture = _label_and_sum(colours, light, label, room)
     return CalmRegions(colours, label, picture, room[: len(picture)].copy())
 
 
@@ -67,16 +67,18 @@ def _steps(colours: np.ndarray, picture: int, apart: int, out: np.ndarray) -> No
 
 
 @compiled
-def _calm(colours: np.ndarray, picture: int, limit: np.ndarray) -> np.ndarray:
-    side = len(limit)
-    leftward, upward = np.zeros(limit.size + 1, float32), np.zeros(limit.size + side, float32)
+def _calm(colours: np.ndarray, picture: int, light: np.ndarray) -> np.ndarray:
+    side = len(light)
+    leftward, upward = np.zeros(light.size + 1, float32), np.zeros(light.size + side, float32)
     rightward, downward = leftward[1:], upward[side:]
     _steps(colours, picture, 1, rightward)
     _steps(colours, picture, side, downward)
     leftward[::side] = 0
-    calm, limits = np.empty(limit.size, np.bool_), limit.ravel()
-    for at in range(limit.size):
-        calm[at] = rightward[at] + leftward[at] + downward[at] + upward[at] < limits[at]
+    calm, lights = np.empty(light.size, np.bool_), light.ravel()
+    for at in range(light.size):
+        calm[at] = rightward[at] + leftward[at] + downward[at] + upward[at] < float32(CALM) * lights[at] + float32(
+            NOISE
+        )
     return calm.reshape(side, side)
 
 
@@ -100,12 +102,12 @@ def _roughness(luma: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _label_and_sum(colours: np.ndarray, limit: np.ndarray, label: np.ndarray, sums: np.ndarray) -> np.ndarray:
+def _label_and_sum(colours: np.ndarray, light: np.ndarray, label: np.ndarray, sums: np.ndarray) -> np.ndarray:
     """Fill ``label`` and the first rows of ``sums``, and return each region's picture."""
     side, count = label.shape[1], 0
     pictures, corner, steps = np.empty(len(sums), np.int64), side // 20, float32(STEPS)
     for picture in range(len(label)):
-        runs, rough = runs_of(packed(_calm(colours, picture, limit[picture]))), _roughness(colours[0, picture])
+        runs, rough = runs_of(packed(_calm(colours, picture, light[picture]))), _roughness(colours[0, picture])
         sums[count : count + runs.regions].view(np.uint8)[:] = 0
         pictures[count : count + runs.regions] = picture
         for run, region in enumerate(runs.region):

@@ -94,7 +94,7 @@ def _likeliest_plant(finding: Finding) -> np.ndarray:
 
 def make_canvases(survey: Survey, specimens: Sequence[Specimen], settings: Settings) -> Iterator[Canvas]:
     """The specimens in order, as many together as the backend takes well."""
-    together = max(survey.backend.pixels_at_once // max(settings.plant_size, settings.scene_size) ** 2, 16)
+    together = max(survey.backend.pixels_at_once // max(settings.plant_size, settings.scene_size) ** 2, 8)
     larger: dict[int, Picture] = {}
     part: list[Specimen] = []
     again: dict[int, int] = {}

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -124,12 +123,14 @@ def _of_the_ground(sums: np.ndarray, picture: np.ndarray, count: int, expected: 
 
 
 @cache
-def _blurs() -> list[np.ndarray]:
+def _blurs() -> np.ndarray:
+    """(CELLS, blurs * CELLS): a matrix for each width, side by side."""
     apart = np.arange(CELLS) - np.arange(CELLS)[:, None]
-    return [np.exp(-0.5 * (apart / width) ** 2) * (say**0.5 / width) for width, say in SMOOTHING]
+    return np.hstack([np.exp(-0.5 * (apart / width) ** 2) * (say**0.5 / width) for width, say in SMOOTHING])
 
 
 def _surface(cells: np.ndarray) -> np.ndarray:
     """(pictures, 3, CELLS, CELLS) means of the ground nearby. Under a leaf, wider means fill in."""
-    blurred: Any = sum(blur @ cells @ blur for blur in _blurs())
+    along_rows = (cells.reshape(-1, CELLS) @ _blurs()).reshape(*cells.shape[:2], -1, CELLS)
+    blurred = _blurs().reshape(CELLS, -1, CELLS).swapaxes(1, 2).reshape(CELLS, -1) @ along_rows
     return blurred[:, :3] / (blurred[:, 3:] + 1e-30)

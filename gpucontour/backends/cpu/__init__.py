@@ -31,7 +31,7 @@ class CpuBackend:
 
     name = "cpu"
     xp: Any = np
-    pixels_at_once = 1 << 20  # More fall out of the processor's cache.
+    pixels_at_once = 1_850_000  # Fewer pay more for each NumPy call, and more only take memory.
 
     def __init__(self) -> None:
         memory.keep_freed_memory()

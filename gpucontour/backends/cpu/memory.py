@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 
 # One block of this size waits to be used again. Only the pages that were ever filled take memory.
-LARGEST_KEPT = 64 << 20
+LARGEST_KEPT = 96 << 20
 _spare: deque[np.ndarray] = deque(maxlen=1)
 
 
@@ -19,7 +19,7 @@ def keep_freed_memory() -> None:
 def recycled(shape: tuple[int, ...]) -> np.ndarray:
     """An empty float32 array, in a block that is used again when no view of it is left."""
     size = 4 * math.prod(shape)
-    if not LARGEST_KEPT // 4 < size <= LARGEST_KEPT:
+    if not LARGEST_KEPT // 8 < size <= LARGEST_KEPT:
         return np.empty(shape, np.float32)
     try:
         block = _spare.pop()

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy import float32, uint32
+from numpy import float32, int32, uint32
 
 from gpucontour.backends.cpu.compiler import compiled, inlined
 from gpucontour.backends.cpu.lanes import (
@@ -11,6 +11,7 @@ from gpucontour.backends.cpu.lanes import (
     LANES,
     evens,
     load,
+    load_pairs,
     load_within,
     odds,
     padded,
@@ -49,7 +50,7 @@ def _triangle(start: float, step: float, count: int, limit: int) -> tuple[np.nda
 @compiled
 def _on_grid(start: float, step: float, count: int, size: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
     """For each target pixel, the grid's node before it, and its share of the way to the next."""
-    nodes, shares = np.empty(count, uint32), np.empty(count, float32)
+    nodes, shares = np.zeros(padded(count), int32), np.zeros(padded(count), float32)
     for target in range(count):
         place = (start + (float32(target) + float32(0.5)) * step) * (float32(cells) / float32(size)) - float32(0.5)
         place = min(max(place, float32(0)), float32(cells - 1))
@@ -63,12 +64,16 @@ def _gains_by_column(gains: np.ndarray, start: float, step: float, width: int, s
     """(3, the grid's rows, padded width)."""
     cells = gains.shape[1]
     nodes, shares = _on_grid(start, step, width, size, cells)
-    wide = np.zeros((3, cells, padded(width)), float32)
-    for colour in range(3):
-        for row in range(cells):
-            line, out = gains[colour, row], wide[colour, row]
-            for x in range(width):
-                out[x] = line[nodes[x]] + shares[x] * (line[nodes[x] + uint32(1)] - line[nodes[x]])
+    wide = np.empty((3, cells, padded(width)), float32)
+    for row in range(3 * cells):
+        for x in range(0, width, LANES):
+            near, far = (
+                load_pairs(gains, row * cells, 1, nodes, x),
+                load_pairs(gains, row * cells, 1, nodes, x + LANES // 2),
+            )
+            store(
+                wide, row * wide.shape[2] + x, evens(near, far) + load(shares, x) * (odds(near, far) - evens(near, far))
+            )
     return wide
 
 
