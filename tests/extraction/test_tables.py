@@ -98,6 +98,7 @@ def test_rows_are_those_of_describe_however_they_are_split_into_parts(table, lea
     monkeypatch.setattr(files, "PART_BYTES", 1)
     monkeypatch.setattr(files, "PART_BYTES_PER_COLUMN", 0)
     paths = sorted((leaves / "train").glob("*/*"))[:35]
+    monkeypatch.setattr("gpucontour.batches.tasks.TASK_PICTURES", 8)
     extract(paths, tmp_path / "t.parquet", table=table, preset="fast", execution=ONE_CORE)
     assert parquet.read_metadata(tmp_path / "t.parquet").num_row_groups > 1
     frame = pd.read_parquet(tmp_path / "t.parquet")
