@@ -2,10 +2,12 @@
 
 import atexit
 import gc
+import math
 import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -21,7 +23,7 @@ IDLE_SECONDS = 300
 
 
 class JobForgottenError(Exception):
-    """Loky put a new process in the place of one that was idle for long or had grown."""
+    """Loky put a new process in the place of one that was idle for long."""
 
 
 class Worker:
@@ -110,6 +112,9 @@ def _run(task: Task) -> list[Batch]:
 def _prepare(parent: int) -> None:
     if os.name == "posix":
         threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+    if loky := sys.modules.get("joblib.externals.loky.process_executor"):
+        # It takes a worker that grows by 300 MB for leaking and replaces it, as it would after every import of torch.
+        vars(loky)["_MAX_MEMORY_LEAK_SIZE"] = math.inf
     get_backend("cpu")
     # The parent waits for our exit, and taking Numba's modules apart is slow.
     atexit.register(os._exit, 0)

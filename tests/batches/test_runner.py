@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -236,3 +237,14 @@ def test_photographs_are_batched_by_their_decoded_size(tmp_path):
         Image.new("L", (4000, 3000)).save(path := tmp_path / f"large.{suffix}")
         path.write_bytes(path.read_bytes() + bytes(1 << 17))  # Smaller files are not opened to learn their size.
         assert [len(task.sources) for task in work.tasks([path] * 20, [range(20)])] == expected
+
+
+def test_a_worker_that_loads_a_large_library_is_not_replaced():
+    pytest.importorskip("psutil")  # Loky watches memory only with it.
+    worker = workers.Worker()
+    worker.adopt(pickle.dumps(None))
+    run = worker._executor.submit
+    first = run(os.getpid).result()
+    run(exec, "import sys, time; sys.held = b'x' * 320_000_000; time.sleep(1.1)", {}).result()
+    assert run(os.getpid).result() == first
+    worker._executor.shutdown()
