@@ -6,7 +6,7 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array
 from gpucontour.data.pictures import Picture
-from gpucontour.specimens.canvas import MOST_ENLARGED, Specimen
+from gpucontour.specimens.canvas import MOST_ENLARGED, Specimen, in_runs
 from gpucontour.specimens.finder import Survey
 from gpucontour.specimens.findings import Finding
 from gpucontour.specimens.masks import foreign_pixels
@@ -20,9 +20,8 @@ _TO_RGB = np.linalg.inv(OPPONENT)
 
 def make_crops(survey: Survey, specimens: Sequence[Specimen], side: int, *, crop: bool) -> Iterator[Array]:
     """Runs of the specimens as (specimens, 3, side, side) uint8 RGB on the backend; without ``crop``, whole."""
-    larger: dict[int, Picture] = {}
-    for start in range(0, len(specimens), CROPS_AT_ONCE):
-        yield _make_crops(survey, specimens[start : start + CROPS_AT_ONCE], side, crop, larger)
+    for run, larger in in_runs(survey, specimens, CROPS_AT_ONCE, side):
+        yield _make_crops(survey, run, side, crop, larger)
 
 
 def _make_crops(

@@ -33,7 +33,7 @@ SCENE_REACH, LEAST_RADIUS = 1.6, 0.1
 MARGIN = 0.05
 # A picture is decoded again if a leaf's canvas would have more than this many pixels for one of it.
 MOST_ENLARGED = 1.5
-# Canvases take no further picture once so many pixels may have to be decoded again.
+# A run takes no further picture once so many pixels may have to be decoded again.
 MOST_DECODED_AGAIN = 10_000_000
 # In place of a thing: the picture is described as a scene.
 SCENE = -1
@@ -95,25 +95,31 @@ def _likeliest_plant(finding: Finding) -> np.ndarray:
 def make_canvases(survey: Survey, specimens: Sequence[Specimen], settings: Settings) -> Iterator[Canvas]:
     """The specimens in order, as many together as the backend takes well."""
     together = max(survey.backend.pixels_at_once // max(settings.plant_size, settings.scene_size) ** 2, 8)
-    larger: dict[int, Picture] = {}
-    part: list[Specimen] = []
-    again: dict[int, int] = {}
+    for run, larger in in_runs(survey, specimens, together, settings.plant_size):
+        yield _make_canvas(survey, run, settings, larger)
+
+
+def in_runs(
+    survey: Survey, specimens: Sequence[Specimen], most: int, size: int
+) -> Iterator[tuple[list[Specimen], dict[int, Picture]]]:
+    """Runs of specimens to bring to that ``size``, each with a place to keep its pictures that are decoded again."""
+    run, larger, again = list[Specimen](), dict[int, Picture](), dict[int, int]()
     for specimen in specimens:
-        if len(part) == together or (specimen.picture not in again and sum(again.values()) > MOST_DECODED_AGAIN):
-            yield _make_canvas(survey, part, settings, larger)
-            part, again, larger = [], {}, {at: own for at, own in larger.items() if at == specimen.picture}
-        part.append(specimen)
-        again[specimen.picture] = max(again.get(specimen.picture, 0), _pixels_decoded_again(survey, specimen, settings))
-    if part:
-        yield _make_canvas(survey, part, settings, larger)
+        if len(run) == most or (specimen.picture not in again and sum(again.values()) > MOST_DECODED_AGAIN):
+            yield run, larger
+            run, again, larger = [], {}, {at: own for at, own in larger.items() if at == specimen.picture}
+        run.append(specimen)
+        again[specimen.picture] = max(again.get(specimen.picture, 0), _pixels_decoded_again(survey, specimen, size))
+    if run:
+        yield run, larger
 
 
-def _pixels_decoded_again(survey: Survey, specimen: Specimen, settings: Settings) -> int:
+def _pixels_decoded_again(survey: Survey, specimen: Specimen, size: int) -> int:
     """At most: only a leaf that is shorter than its canvas can need more of its file."""
     finding = survey.findings[specimen.picture]
     if finding is None or finding.picture.file is None or specimen.thing == SCENE:
         return 0
-    is_short = finding.look.pieces.shape.length[finding.first + specimen.thing] < settings.plant_size
+    is_short = finding.look.pieces.shape.length[finding.first + specimen.thing] < size
     return int(is_short) * math.prod(finding.picture.full_shape)
 
 
