@@ -113,7 +113,9 @@ class Work:
             start, pixels = span.start, 0
             for index in span:
                 size = self.expected_pixels(sources[index])
-                if index - start == most or (index > start and pixels + size > TASK_PIXELS):
+                # Workers get none until the first is done, so that is small.
+                part = 1 if start else 4
+                if index - start >= most / part or (index > start and pixels + size > TASK_PIXELS / part):
                     yield Task(start, [sources[at] for at in range(start, index)], pixels)
                     start, pixels = index, 0
                 pixels += size

@@ -233,7 +233,7 @@ def test_files_that_prove_larger_than_expected_are_not_held_together(tmp_path, m
 
 def test_photographs_are_batched_by_their_decoded_size(tmp_path):
     work = tasks.Work(NumberJob(), 10**8)
-    for suffix, expected in (("jpg", [20]), ("png", [1] * 20)):
+    for suffix, expected in (("jpg", [5, 15]), ("png", [1] * 20)):
         Image.new("L", (4000, 3000)).save(path := tmp_path / f"large.{suffix}")
         path.write_bytes(path.read_bytes() + bytes(1 << 17))  # Smaller files are not opened to learn their size.
         assert [len(task.sources) for task in work.tasks([path] * 20, [range(20)])] == expected
