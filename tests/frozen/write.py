@@ -132,7 +132,7 @@ def write(folder):
         crowded(name)[0].save(folder / "sheets" / name, quality=90)
     write_scaled(folder)
     expected, descriptors = {}, {}
-    for preset in PRESETS:
+    for preset in TRAINED_ON:
         save_model(model := _trained(preset), folder / f"{preset}.model")
         own = _descriptors(model, [folder / "pictures" / name for name in DESCRIBED])
         descriptors |= {f"{preset}/{name}": array for name, array in own.items()}
