@@ -1,5 +1,6 @@
-# Each target sets up what it needs in $(VENV). They need Python 3.11 or later; the tests also need g++.
-PYTHON ?= python3
+# Each target sets up what it needs in $(VENV). They need Python 3.12 or later; the tests also need g++, and a
+# Python that cuCIM has a build for.
+PYTHON ?= $(firstword $(shell command -v python$(shell cat .python-version)) python3)
 VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 # Options for pytest, such as: make test ARGS="tests/cli -x -n 0"
@@ -14,7 +15,7 @@ GPU_SOURCES := $(abspath $(VENV))/gpu-sources
 BENCH_PACKAGES := onnxruntime platformdirs
 # torch and CuPy each need their own release of CUDA's Python packages, so the network's tests have their own environment.
 NETWORK_VENV := $(VENV)-network
-NETWORK_PINS ?= timm==1.1.0 torch==2.14.1 torchvision==0.29.1
+NETWORK_PINS ?= timm==1.1.0 torch==2.16.0 torchvision==0.29.2
 
 .PHONY: demo test test-network lint wheel-check constraints
 

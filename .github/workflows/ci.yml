@@ -17,7 +17,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: constraints.txt
       - run: .ci/run
@@ -30,7 +30,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { python: "3.11", resolution: lowest-direct }
+          - { python: "3.12", resolution: lowest-direct }
           - { python: "3.14", resolution: highest }
     steps:
       - uses: actions/checkout@v5
@@ -39,7 +39,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: pip install uv
       - run: uv pip compile pyproject.toml --extra dask --resolution ${{ matrix.resolution }} -o "$RUNNER_TEMP/pins.txt"
-      - run: make test CONSTRAINTS="$RUNNER_TEMP/pins.txt"
+      - run: make test PYTHON=python CONSTRAINTS="$RUNNER_TEMP/pins.txt"
 
   other-systems:
     name: Demo on ${{ matrix.os }}
@@ -53,7 +53,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: pip install --prefer-binary . pandas pytest
       - run: gpucontour demo
       - run: pytest tests/frozen

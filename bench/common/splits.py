@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from gpucontour.metrics import top_k_accuracy, true_ranks
 from gpucontour.model import Model
 from gpucontour.settings import Settings
 from gpucontour.training import labels_of, train
-
-Item = TypeVar("Item")
 
 # It trains on the pressed leaves of leafsnap, and is scored on its photographs.
 LAB_TO_FIELD = "lab-to-field"
@@ -65,7 +62,7 @@ def halves(samples: Sequence[Sample]) -> Split:
     return Split(*parts)
 
 
-def spread(items: Sequence[Item], count: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """At most ``count`` of the items, at even steps."""
     count = min(count, len(items))
     return [items[step * len(items) // count] for step in range(count)]

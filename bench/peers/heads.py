@@ -15,7 +15,7 @@ from gpucontour.classify.sampling import codes
 from gpucontour.classify.selection import PLAIN_SHARPNESS, SHRINKAGES, Split, split_sample
 from gpucontour.data.samples import Sample
 
-# Of logistic regression, as scikit-learn's C.
+# Of logistic regression, as the inverse of scikit-learn's alpha.
 STRENGTHS = (0.03, 0.3)
 HEADS = (*(f"LDA, shrinkage {own}" for own in SHRINKAGES), *(f"logistic regression, C {own}" for own in STRENGTHS))
 # What holds where nothing can be held out.
@@ -75,7 +75,7 @@ def _heads(rows: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> Iterat
     regression = LogisticRegression(max_iter=1000, warm_start=True)
 
     def logistic(strength: float) -> Callable:
-        regression.set_params(C=strength).fit(rows, classes, weights / weights.mean())
+        regression.set_params(alpha=1 / strength).fit(rows, classes, weights / weights.mean())
         # Blunted, as the LDA's scores are, to lie within the factors that `calibrate` tries.
         return lambda test: np.log(regression.predict_proba(test) + 1e-30) / PLAIN_SHARPNESS
 

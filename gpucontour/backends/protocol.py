@@ -7,12 +7,12 @@ A *tile* is one pyramid level of one picture; tile ``picture * levels + level``.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 # An array of the backend's own module. Records say np.ndarray where an array always lives on the host.
-Array: TypeAlias = Any
+type Array = Any
 
 
 class Plane(IntEnum):

@@ -7,9 +7,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 # Fewer rows pay more for each NumPy call, and more fall out of the processor's cache.
 PART = 64
@@ -25,7 +22,7 @@ def lent(threads: Executor) -> Iterator[None]:
         _lent.reset(token)
 
 
-def in_parts(work: Callable[[slice], Result], rows: int) -> list[Result]:
+def in_parts[Result](work: Callable[[slice], Result], rows: int) -> list[Result]:
     """The results for consecutive parts of so many rows. They are the same parts with threads or without."""
     parts, threads = [slice(start, start + PART) for start in range(0, rows, PART)], _lent.get()
     offered = [threads.submit(work, part) for part in parts] if threads and len(parts) > 1 else []

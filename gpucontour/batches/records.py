@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from gpucontour.settings import Settings
 DECODERS = ("host", "device")
 
 # Given a title and a number of pictures, a context that yields the function to call with each number done.
-Progress: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+type Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 
 @contextmanager

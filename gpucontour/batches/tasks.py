@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -23,8 +23,8 @@ SMALL_CANVAS = 170
 # A small JPEG file is not opened to learn its size. It counts as this many pixels.
 SMALL_JPEG_PIXELS = 250_000
 
-Outcome: TypeAlias = Picture | UnreadablePictureError
-Source: TypeAlias = PictureSource | Outcome
+type Outcome = Picture | UnreadablePictureError
+type Source = PictureSource | Outcome
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from enum import StrEnum
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from gpucontour.prediction import Answers, LeafPredictions, Predictions
 
 _FORMAT_OF_SUFFIX = {".csv": Format.csv, ".json": Format.json}
-_Part = TypeVar("_Part", bound="Answers")
 _NOT_TEXT = (".parquet", ".xlsx", ".xls", ".ods")
 
 
@@ -94,7 +93,7 @@ def predict(
     given = Routes(background, organ, use_metadata).given(model.tree, samples)
     unreadable = 0
 
-    def reported(parts: Iterable[_Part]) -> Iterator[_Part]:
+    def reported[Part: Answers](parts: Iterable[Part]) -> Iterator[Part]:
         nonlocal unreadable
         for part in parts:
             unreadable += report_unreadable(part.error)

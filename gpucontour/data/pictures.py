@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, TypeAlias, TypeGuard
+from typing import IO, TypeGuard
 
 import numpy as np
 from PIL import Image, ImageFile
@@ -31,7 +31,7 @@ from gpucontour.data.stretch import square_height, squared
 from gpucontour.errors import DataError, UnreadablePictureError
 from gpucontour.filetypes import PAGED_SUFFIXES, PICTURE_SUFFIXES
 
-PictureSource: TypeAlias = str | os.PathLike | Image.Image | np.ndarray
+type PictureSource = str | os.PathLike | Image.Image | np.ndarray
 
 MAX_PIXELS = 200_000_000
 WEB_ADDRESS = "a web address; download the pictures first, and give their files"

@@ -4,14 +4,13 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import TypeAlias
 
 from gpucontour.data.samples import normal_name
 from gpucontour.data.text import read_text
 from gpucontour.errors import DataError, OutputError
 from gpucontour.filetypes import PICTURE_SUFFIXES
 
-Run: TypeAlias = dict[str, dict[str, int]]
+type Run = dict[str, dict[str, int]]
 """For each picture's `run_name`, the rank of each species, from 1."""
 
 _PAGE = re.compile(r"#[0-9]+$")

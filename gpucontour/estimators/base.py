@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, fields
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
@@ -20,10 +20,9 @@ from gpucontour.model_file import load_model
 from gpucontour.settings import PRESETS, Settings, settings_for
 
 _SETTINGS = tuple(setting.name for setting in fields(Settings))
-_Init = TypeVar("_Init", bound=Callable[..., None])
 
 
-def naming_settings(init: _Init) -> _Init:
+def naming_settings[Init: Callable[..., None]](init: Init) -> Init:
     """Show ``**settings`` as a keyword for each setting, which is where scikit-learn and ``help`` look for them."""
     *own, _ = inspect.signature(init).parameters.values()
     named = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in _SETTINGS]

@@ -178,8 +178,10 @@ def test_a_tree_of_several_levels_is_blended_at_each_and_stored_whole(stand_in, 
     assert len(model.opinion.panel.blends) == len(model.tree.nodes) > 2 and after.asked.all()
     np.testing.assert_array_equal(before.probabilities, after.probabilities)
     # The pictures that were left out did not shift the network's rows against the labels.
-    second = model.opinion.panel.network.decide(after.projected[:, model.tree.width :]).probabilities
-    assert (np.array(model.classes)[second.argmax(axis=1)] == species).mean() > 0.9
+    kept = Labels(species, None, backgrounds, organs)
+    plain = train(sources[2:], kept, PRESETS["fast"], ONE_CORE, network=Network.open("grid")).model
+    for own, expected in zip(model.opinion.panel.network.nodes, plain.opinion.panel.network.nodes, strict=True):
+        np.testing.assert_allclose(own.centres, expected.centres, atol=1e-3)
 
 
 def test_an_interrupted_training_does_not_run_the_network_again(stand_in, leaves, tmp_path, monkeypatch):
