@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from gpucontour.descriptors.parameters import PARAMETERS, Parameter
+from gpucontour.parameters import PARAMETERS, Parameter
 from gpucontour.traits.parameters import TRAITS
 
 POINT_TABLES = ("outline", "edges", "coarse_edges")
 INTRODUCTION = """\
 # Parameters
 
-<!-- Written by `python docs/parameters.py` from parameters.py in gpucontour/descriptors and gpucontour/traits. -->
+<!-- Written by `python docs/parameters.py` from parameters.py in gpucontour and gpucontour/traits. -->
 
 A picture is described by tables: [segments](#segments), [pairs](#pairs) and three of [points](#points). Each row of a
 table has the parameters below. The setting `blocks` picks tables and groups, as in `--set blocks=segments:shape+place`,

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gpucontour.classify.opinions import Panel
+from gpucontour.classify.panel import Panel
 from gpucontour.classify.tree import Tree
 from gpucontour.encode.encoder import Encoder
+from gpucontour.encode.opinion import Opinion, check_ask
 from gpucontour.errors import SettingsError
-from gpucontour.opinion import Opinion, check_ask
 from gpucontour.settings import Settings
 
 

@@ -14,20 +14,20 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from gpucontour.classify.opinions import Blend, Panel
+from gpucontour.classify.panel import Blend, Panel
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
 from gpucontour.data.fingerprints import PERCEPTUAL_BYTES
+from gpucontour.data.outputs import replacing
 from gpucontour.data.samples import normal_name
-from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.encode.encoder import Encoder
 from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms
 from gpucontour.encode.network import Network
+from gpucontour.encode.opinion import ASKS, Opinion
 from gpucontour.encode.weights import PLAIN_NAME
 from gpucontour.errors import ModelFileError
 from gpucontour.model import Characters, Model, Specimens
-from gpucontour.opinion import ASKS, Opinion
-from gpucontour.outputs import replacing
+from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import Block, Settings
 
 FORMAT = 2

@@ -10,16 +10,16 @@ from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import Batch, Execution, joined_arrays
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.calibration import softmax
+from gpucontour.classify.routes import Names, known_routes, on_sheets
 from gpucontour.data.marks import FINGERPRINTS
 from gpucontour.data.pictures import Picture, PictureSource, refuse_several_pages
+from gpucontour.encode.vectors import VectorJob
 from gpucontour.errors import SettingsError
 from gpucontour.model import Model
-from gpucontour.routes import Names, known_routes, on_sheets
 from gpucontour.specimens.canvas import Specimen, specimens_of
 from gpucontour.specimens.findings import cause_of
 from gpucontour.specimens.outlines import BOX, numbered_leaves, survey_to_measure
 from gpucontour.specimens.records import Rows
-from gpucontour.vectors import VectorJob
 
 # From the best to the worst.
 OK, MIXED, UNFAMILIAR, NO_CONTOURS, UNREADABLE = STATUSES = ("ok", "mixed", "unfamiliar", "no-contours", "unreadable")

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from gpucontour.descriptors.parameters import GROUPS, PARAMETERS
 from gpucontour.errors import SettingsError
+from gpucontour.parameters import GROUPS, PARAMETERS
 
 
 def _setting(default: Any, meaning: str, allowed: range | tuple[str, ...] | None = None) -> Any:

@@ -6,11 +6,11 @@ import numpy as np
 from gpucontour.backends.protocol import Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.data.pictures import read_picture
-from gpucontour.descriptors.parameters import PARAMETERS
+from gpucontour.encode.vectors import describe_specimens
+from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import settings_for
 from gpucontour.specimens.canvas import specimens_of
 from gpucontour.specimens.finder import find_specimens
-from gpucontour.vectors import describe_specimens
 
 GREEN, WHITE = (60, 120, 50), (245, 245, 245)
 

@@ -15,10 +15,10 @@ MODULES = {
 
 
 def depths():
-    """Each part's row in the table."""
+    """Each part's place in the table, read row by row."""
     section = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8").split("| Layer |")[1].split("\n\n")[0]
-    rows = [line.split("|")[2] for line in section.splitlines()[2:]]
-    return {part: depth for depth, row in enumerate(rows) for part in re.findall(r"`(.+?)`", row)}
+    cells = " ".join(line.split("|")[2] for line in section.splitlines()[2:])
+    return {part: depth for depth, part in enumerate(re.findall(r"`(.+?)`", cells))}
 
 
 def part_of(name, parts):
@@ -40,7 +40,7 @@ def test_the_table_lists_every_part_and_no_other():
     assert {part_of(name, parts) or name for name in MODULES} == set(parts)
 
 
-def test_a_part_imports_only_from_lower_layers():
+def test_a_part_imports_only_from_those_after_it():
     parts = depths()
     wrong = []
     for name, path in MODULES.items():

@@ -9,9 +9,9 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from gpucontour.batches.records import Execution
-from gpucontour.descriptors.parameters import PARAMETERS, Parameter
 from gpucontour.errors import ModelFileError
 from gpucontour.model_file import MAX_BYTES, METADATA_KEY, checksum, load_model, save_model
+from gpucontour.parameters import PARAMETERS, Parameter
 from gpucontour.prediction import predict
 from gpucontour.settings import PRESETS
 

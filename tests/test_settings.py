@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.errors import SettingsError
+from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import PRESETS, settings_for
 
 

@@ -11,8 +11,8 @@ from bench.common.results import Results, Row, note
 from bench.common.splits import LAB_TO_FIELD, Split, named_split, paths_of, ranks_of, top1
 from bench.peers import DINOV2, PEERS, peer_probabilities
 from gpucontour.batches.records import Execution
-from gpucontour.evaluation import level_accuracies, node_name
-from gpucontour.opinion import ALWAYS, UNSURE
+from gpucontour.encode.opinion import ALWAYS, UNSURE
+from gpucontour.evaluation.scoring import level_accuracies, node_name
 from gpucontour.prediction import OK, predict
 from gpucontour.settings import PRESETS, Settings, settings_for
 

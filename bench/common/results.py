@@ -10,7 +10,7 @@ from typing import Any
 
 from joblib import cpu_count
 
-from gpucontour.outputs import replacing
+from gpucontour.data.outputs import replacing
 
 Row = dict[str, Any]
 

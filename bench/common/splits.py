@@ -12,7 +12,7 @@ from gpucontour.data.samples import Sample
 from gpucontour.data.sources import read_dataset
 from gpucontour.data.synthetic import write_leaves
 from gpucontour.errors import DataError
-from gpucontour.metrics import top_k_accuracy, true_ranks
+from gpucontour.evaluation.metrics import top_k_accuracy, true_ranks
 from gpucontour.model import Model
 from gpucontour.settings import Settings
 from gpucontour.training import labels_of, train

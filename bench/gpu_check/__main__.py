@@ -15,9 +15,9 @@ from pathlib import Path
 
 from bench.gpu_check import kernels, networks, profiles, speed, steps
 from bench.gpu_check.measures import Row, SkippedError, Workload
+from gpucontour.data.outputs import check_destination, replacing
 from gpucontour.data.synthetic import write_leaves
 from gpucontour.errors import GpuContourError
-from gpucontour.outputs import check_destination, replacing
 
 # Each step, and its weight in sharing out the time. What one step leaves over goes to those after it.
 STEPS: dict[str, tuple[Callable[[Workload], Iterator[Row]], int]] = {

@@ -26,11 +26,11 @@ from bench.gpu_check.measures import (
 )
 from bench.gpu_check.replay import PRIMITIVES
 from bench.gpu_check.stopwatch import Stage, Stopwatch, stages_called_by
-from gpucontour import vectors
 from gpucontour.backends.protocol import Backend
 from gpucontour.backends.switch import get_backend
 from gpucontour.classify.tree import Tree
 from gpucontour.descriptors import steps
+from gpucontour.encode import vectors
 from gpucontour.encode.encoder import Encoder
 from gpucontour.prediction import predict
 

@@ -19,7 +19,7 @@ from bench.gpu_cost.host import host_microseconds_per_file
 from bench.gpu_cost.judging import judging_microseconds_per_picture
 from bench.gpu_cost.meter import CUCIM
 from gpucontour.batches.records import Execution
-from gpucontour.outputs import replacing
+from gpucontour.data.outputs import replacing
 from gpucontour.settings import PRESETS
 
 DRAWN_PER_SPECIES, HOST_BUDGET = 40, 60

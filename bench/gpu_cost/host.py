@@ -21,10 +21,10 @@ from gpucontour.batches.records import Execution
 from gpucontour.cli import app
 from gpucontour.data.marks import fingerprints_of
 from gpucontour.data.pictures import Picture
+from gpucontour.encode.vectors import VectorJob
 from gpucontour.model import Model
 from gpucontour.model_file import save_model
 from gpucontour.prediction import predict
-from gpucontour.vectors import VectorJob
 from tests.gpu_host import gpu_on_host
 
 H100_BYTES = 80 << 30

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from bench.throughput.methods import Method
-from gpucontour.outputs import FIGURE_MARK, replacing
+from gpucontour.data.outputs import FIGURE_MARK, replacing
 
 OURS, PEER = "#0072b2", "#777777"
 

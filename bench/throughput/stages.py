@@ -10,10 +10,10 @@ from typing import Any
 from unittest.mock import patch
 
 from bench.throughput.methods import label_with
-from gpucontour import vectors
 from gpucontour.batches import tasks
 from gpucontour.classify.tree import Tree
 from gpucontour.descriptors import steps
+from gpucontour.encode import vectors
 from gpucontour.encode.encoder import Encoder
 from gpucontour.model import Model
 from gpucontour.specimens import canvas

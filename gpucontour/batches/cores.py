@@ -8,7 +8,7 @@ from importlib import import_module
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from gpucontour.batches.records import Execution
-from gpucontour.process_wide import SharedContext
+from gpucontour.data.process_wide import SharedContext
 
 # Decoding takes 3 to 12 bytes for each pixel. A single picture may exceed these, and is then alone.
 LEAST_PIXELS_IN_FLIGHT, PIXELS_IN_FLIGHT_PER_CORE = 80_000_000, 25_000_000

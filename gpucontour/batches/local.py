@@ -13,8 +13,8 @@ from gpucontour.batches.device import DEVICE_PICTURES, run_on_device
 from gpucontour.batches.processes import Team
 from gpucontour.batches.records import Batch, Engine, Execution
 from gpucontour.batches.tasks import Source, Task, Work, as_given
+from gpucontour.data.process_wide import safe_to_fork
 from gpucontour.errors import SettingsError
-from gpucontour.process_wide import safe_to_fork
 
 SPAN_PICTURES = 256
 # This process is through with fewer tasks before a new worker is of use, or a forked one.

@@ -18,8 +18,8 @@ from gpucontour.batches.records import Batch
 from gpucontour.batches.tasks import Task, Work, name_of
 from gpucontour.batches.workers import JobForgottenError, Worker
 from gpucontour.data.pictures import Picture
+from gpucontour.data.process_wide import safe_to_fork
 from gpucontour.errors import BackendError
-from gpucontour.process_wide import safe_to_fork
 from gpucontour.settings import Settings
 
 # A worker has this many tasks, so that it is not left idle while this process works on one.

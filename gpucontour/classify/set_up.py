@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpucontour.descriptors.parameters import PARAMETERS
+from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import Block
 
 # On sheets, a block of shape has at least this share of the best one's weight.

@@ -16,7 +16,7 @@ import typer
 from gpucontour import __version__
 from gpucontour.cli.console import hold_closed_streams
 from gpucontour.cli.failures import ReportingGroup
-from gpucontour.process_wide import safe_to_fork
+from gpucontour.data.process_wide import safe_to_fork
 
 OBJECTS_BETWEEN_SEARCHES = 200_000
 

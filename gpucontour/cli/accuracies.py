@@ -9,8 +9,8 @@ from gpucontour.cli.console import print_line, print_table, say, say_notes
 
 if TYPE_CHECKING:
     from gpucontour.classify.tree import Tree
-    from gpucontour.evaluation import Evaluation
-    from gpucontour.metrics import Interval
+    from gpucontour.evaluation.metrics import Interval
+    from gpucontour.evaluation.scoring import Evaluation
     from gpucontour.model import Model
 
 
@@ -25,7 +25,7 @@ def plant_count(with_plant: int | None, pictures: int) -> str:
 
 def print_nodes(tree: "Tree") -> None:
     """Each node's accuracy in the cross-validation that chose its settings."""
-    from gpucontour.evaluation import node_name
+    from gpucontour.evaluation.scoring import node_name
 
     rows = []
     for node in tree.nodes:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from gpucontour.cli import options
+from gpucontour.data.outputs import replacing, spreadsheet_cell
 from gpucontour.errors import OutputError
-from gpucontour.outputs import replacing, spreadsheet_cell
 
 if TYPE_CHECKING:
     from gpucontour.data.samples import Dataset
-    from gpucontour.evaluation import Evaluation
+    from gpucontour.evaluation.scoring import Evaluation
 
 AnswersFile = Annotated[
     Path | None,

@@ -37,10 +37,10 @@ def crossval(
 
     Everything is trained anew for each fold.
     """
-    from gpucontour.crossval import cross_validate
+    from gpucontour.classify.routes import Routes
     from gpucontour.data.sources import read_dataset
     from gpucontour.encode.network import network_from
-    from gpucontour.routes import Routes
+    from gpucontour.evaluation.crossval import cross_validate
 
     settings = options.settings_from(preset, assignments)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth)

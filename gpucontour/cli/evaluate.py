@@ -27,10 +27,11 @@ def evaluate(
     decoder: options.Decoder = options.DecoderName.host,
 ) -> None:
     """Measure a model's accuracy on labelled pictures."""
-    from gpucontour import evaluation, prediction
+    from gpucontour import prediction
+    from gpucontour.classify.routes import Routes
     from gpucontour.data.sources import read_dataset
+    from gpucontour.evaluation import scoring
     from gpucontour.model_file import load_model
-    from gpucontour.routes import Routes
 
     model = load_model(model_file).asking(ask, weights)
     dataset = read_dataset(data, plant_from=plant_from, truth=truth, min_classes=1)
@@ -42,5 +43,5 @@ def evaluate(
         model, [sample.path for sample in dataset.samples], execution, listed=True, fingerprints=True, **given
     )
     unreadable = report_unreadable(predictions.error)
-    present(model, evaluation.evaluate(model, dataset.samples, predictions, dataset.year), as_json, report, answers)
+    present(model, scoring.evaluate(model, dataset.samples, predictions, dataset.year), as_json, report, answers)
     exit_if_unreadable(unreadable)

@@ -11,8 +11,8 @@ from gpucontour.cli import options
 from gpucontour.cli.console import print_line, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
 from gpucontour.cli.network import Ask, Weights
+from gpucontour.data.outputs import check_destination
 from gpucontour.errors import SettingsError
-from gpucontour.outputs import check_destination
 
 
 class TableName(StrEnum):

@@ -16,7 +16,7 @@ from gpucontour.cli.network import print_opinion
 from gpucontour.errors import SettingsError
 
 if TYPE_CHECKING:
-    from gpucontour.inspection import DataReport, ModelReport
+    from gpucontour.explaining.inspection import DataReport, ModelReport
 
 MOST_LISTED = 20
 
@@ -32,7 +32,7 @@ def inspect(
 ) -> None:
     """Survey a data set, or show what a model holds."""
     from gpucontour.data.manifest import write_manifest
-    from gpucontour.inspection import inspect_data, inspect_model
+    from gpucontour.explaining.inspection import inspect_data, inspect_model
 
     if len(paths) == 1 and _is_model(paths[0]):
         if manifest or plant_from or truth:

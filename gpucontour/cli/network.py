@@ -9,7 +9,7 @@ from typer import Option
 from gpucontour.cli.console import print_line, print_table
 
 if TYPE_CHECKING:
-    from gpucontour.opinion import Opinion
+    from gpucontour.encode.opinion import Opinion
     from gpucontour.training import Training
 
 # Under this cross-validated accuracy of the species, ``train`` suggests a network.
@@ -52,7 +52,7 @@ def advice(trained: "Training") -> list[str]:
 
 def print_opinion(opinion: "Opinion") -> None:
     """What cross-validation chose at each node, and how the node then did."""
-    from gpucontour.evaluation import node_name
+    from gpucontour.evaluation.scoring import node_name
 
     def percent(share: float | None) -> str:
         return "" if share is None else f"{share:.1%}"

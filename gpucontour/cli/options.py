@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gpucontour.cli.console import progress_bar
+from gpucontour.data.outputs import check_destination
+from gpucontour.data.process_wide import thread_environment
 from gpucontour.errors import SettingsError
-from gpucontour.outputs import check_destination
-from gpucontour.process_wide import thread_environment
 
 if TYPE_CHECKING:
     from gpucontour.batches.records import Execution

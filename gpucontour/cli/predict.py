@@ -16,8 +16,8 @@ from gpucontour.cli.console import print_line, say, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
 from gpucontour.cli.network import Ask, Weights
 from gpucontour.cli.rankings import Format, Ranking, lines
+from gpucontour.data.outputs import replacing
 from gpucontour.errors import SettingsError
-from gpucontour.outputs import replacing
 
 if TYPE_CHECKING:
     import numpy as np
@@ -67,10 +67,10 @@ def predict(
 
     on_cpu = not scheduler and backend_name(backend) == "cpu"
     with _without_scipy(on_cpu):
+        from gpucontour.classify.routes import Routes
         from gpucontour.data.sources import read_inputs
         from gpucontour.model_file import load_model
         from gpucontour.prediction import stream_leaf_predictions, stream_predictions
-        from gpucontour.routes import Routes
 
     output = None if output == Path("-") else output
     if output and output.suffix.lower() in _NOT_TEXT:

@@ -8,7 +8,7 @@ from gpucontour.cli.console import print_line
 
 def settings(preset: options.Preset = "default", assignments: options.Set = None) -> None:
     """List what --set can change, with a preset's values."""
-    from gpucontour.descriptors.parameters import PARAMETERS
+    from gpucontour.parameters import PARAMETERS
 
     chosen = options.settings_from(preset, assignments)
     for setting in fields(chosen):

@@ -18,12 +18,12 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from gpucontour.data import pdf, tiff
+from gpucontour.data.filetypes import SIGNATURE_BYTES, picture_format
 from gpucontour.data.jpeg import decode_whole_jpeg, jpeg_shape, plain_header
 from gpucontour.data.pixels import bands, check_size, to_rgb
+from gpucontour.data.process_wide import SharedContext, switched
 from gpucontour.data.stretch import stretch_of
 from gpucontour.errors import UnreadablePictureError
-from gpucontour.filetypes import SIGNATURE_BYTES, picture_format
-from gpucontour.process_wide import SharedContext, switched
 
 Shape = tuple[int, int]
 

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpucontour.data import pdf
-from gpucontour.data.samples import Dataset, Sample, Skipped, is_missing, normal_name
-from gpucontour.data.survey import name_some
-from gpucontour.errors import DataError, SettingsError
-from gpucontour.filetypes import (
+from gpucontour.data.filetypes import (
     CAMERA_RAW_SUFFIXES,
     PICTURE_SUFFIXES,
     SIGNATURE_BYTES,
     UNSUPPORTED_SUFFIXES,
     picture_format,
 )
+from gpucontour.data.samples import Dataset, Sample, Skipped, is_missing, normal_name
+from gpucontour.data.survey import name_some
+from gpucontour.errors import DataError, SettingsError
 
 EXPECTED_LAYOUT = "expected one folder for each species, such as DATA/Acer/1.jpg and DATA/Quercus/2.jpg"
 

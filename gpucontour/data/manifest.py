@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
+from gpucontour.data.outputs import from_spreadsheet_cell, replacing, spreadsheet_cell
 from gpucontour.data.pages import file_of, page_path
 from gpucontour.data.pictures import WEB_ADDRESS, is_web_address, page_count
 from gpucontour.data.rows import Rows
@@ -22,7 +23,6 @@ from gpucontour.data.samples import (
 )
 from gpucontour.data.text import read_text
 from gpucontour.errors import DataError, OutputError
-from gpucontour.outputs import from_spreadsheet_cell, replacing, spreadsheet_cell
 
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt"})
 COLUMNS = ("path", "label", "background", "organ", "plant", "author", "dpi")

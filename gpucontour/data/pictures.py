@@ -25,11 +25,11 @@ from gpucontour.data.decoders import (
     stored_shape,
     strict_pillow,
 )
+from gpucontour.data.filetypes import PAGED_SUFFIXES, PICTURE_SUFFIXES
 from gpucontour.data.pages import page_path, several_pages, split_page
 from gpucontour.data.pixels import Array, array_module, check_array, check_size, to_rgb
 from gpucontour.data.stretch import square_height, squared
 from gpucontour.errors import DataError, UnreadablePictureError
-from gpucontour.filetypes import PAGED_SUFFIXES, PICTURE_SUFFIXES
 
 type PictureSource = str | os.PathLike | Image.Image | np.ndarray
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from gpucontour.data.filetypes import PICTURE_SUFFIXES
 from gpucontour.errors import DataError
-from gpucontour.filetypes import PICTURE_SUFFIXES
 
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 

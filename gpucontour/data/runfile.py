@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
+from gpucontour.data.filetypes import PICTURE_SUFFIXES
 from gpucontour.data.samples import normal_name
 from gpucontour.data.text import read_text
 from gpucontour.errors import DataError, OutputError
-from gpucontour.filetypes import PICTURE_SUFFIXES
 
 type Run = dict[str, dict[str, int]]
 """For each picture's `run_name`, the rank of each species, from 1."""

@@ -19,7 +19,8 @@ from gpucontour.descriptors.geometry import (
     walk,
     within_hull,
 )
-from gpucontour.descriptors.parameters import (
+from gpucontour.descriptors.records import Stack, Stretches
+from gpucontour.parameters import (
     BREADTHS,
     EDGE_WINDOWS,
     GAPS,
@@ -28,7 +29,6 @@ from gpucontour.descriptors.parameters import (
     PARAMETERS,
     PROFILE,
 )
-from gpucontour.descriptors.records import Stack, Stretches
 from gpucontour.specimens.canvas import Canvas
 
 # Where along its tangent a point's surroundings are sampled.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from gpucontour.backends.protocol import Array, Contours
 from gpucontour.descriptors.contours import canny_contours, figure_contours
 from gpucontour.descriptors.pairs import describe_pairs
-from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.points import describe_points
 from gpucontour.descriptors.records import Table
 from gpucontour.descriptors.segments import describe_segments
 from gpucontour.descriptors.space import local_global_space, partition
+from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Canvas
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.protocol import Array
-from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.records import Stack, Table
 from gpucontour.encode.codebooks import fit_codebook
 from gpucontour.encode.descriptors import Descriptors, shares_of, stacked
 from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms
+from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import Block, Settings
 
 

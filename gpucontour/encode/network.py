@@ -16,10 +16,10 @@ import numpy as np
 from safetensors import SafetensorError
 
 from gpucontour.backends.protocol import Array, Backend
+from gpucontour.data.process_wide import SharedContext
 from gpucontour.encode.crops import make_crops
 from gpucontour.encode.weights import first_line, hub_file, hub_weights, import_timm, registered_name
 from gpucontour.errors import NetworkError, SettingsError
-from gpucontour.process_wide import SharedContext
 from gpucontour.specimens.canvas import Specimen
 from gpucontour.specimens.finder import Survey
 

@@ -10,12 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 from gpucontour.batches.runner import run_batches
 from gpucontour.data.order import canonical_order
 from gpucontour.data.pictures import MAX_PIXELS
+from gpucontour.encode.sizing import sized_for
+from gpucontour.encode.vectors import VectorJob, fit_encoder, picture_vectors
 from gpucontour.errors import DataError, SettingsError, UnreadablePictureError
 from gpucontour.estimators.base import PictureEstimator, naming_settings, problems_of, warn_of
 from gpucontour.estimators.inputs import pictures_of
 from gpucontour.model import Model
-from gpucontour.sizing import sized_for
-from gpucontour.vectors import VectorJob, fit_encoder, picture_vectors
 
 
 class ContourFeatures(TransformerMixin, PictureEstimator):

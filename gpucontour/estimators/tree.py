@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpucontour.backends.switch import get_backend
 from gpucontour.classify.fitting import fit_tree
+from gpucontour.classify.routes import known_routes
 from gpucontour.classify.tree import Decisions
 from gpucontour.data.pixels import on_host
 from gpucontour.errors import DataError, SettingsError
 from gpucontour.estimators.inputs import Values, in_order_of, labels_from, routes_of
-from gpucontour.routes import known_routes
 from gpucontour.settings import Settings, settings_for
 
 

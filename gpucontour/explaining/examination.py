@@ -9,6 +9,7 @@ import numpy as np
 from gpucontour.backends.protocol import Array, Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
+from gpucontour.classify.routes import Routes, is_sheet, known_routes
 from gpucontour.classify.tree import Node
 from gpucontour.data.pictures import PictureSource, is_file, read_picture
 from gpucontour.data.pixels import on_host
@@ -16,17 +17,16 @@ from gpucontour.data.samples import Sample
 from gpucontour.descriptors.geometry import walk
 from gpucontour.descriptors.records import Pairs, Stretches
 from gpucontour.descriptors.steps import Described
+from gpucontour.encode.vectors import VectorJob, describe_specimens
 from gpucontour.errors import DataError, SettingsError
 from gpucontour.extraction.descriptors import contour_places
 from gpucontour.model import Model
 from gpucontour.prediction import naming_job, require_leaves
-from gpucontour.routes import Routes, is_sheet, known_routes
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Specimen, specimens_of
 from gpucontour.specimens.finder import Survey, find_specimens
 from gpucontour.specimens.findings import CAUSES, Finding, cause_of
 from gpucontour.specimens.outlines import numbered_leaves, survey_to_measure
-from gpucontour.vectors import VectorJob, describe_specimens
 
 # The places at which a stretch of contour is traced.
 _STATIONS = tuple(np.linspace(-1, 1, 49))

@@ -10,7 +10,6 @@ import numpy as np
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import PictureSource
 from gpucontour.data.samples import normal_name
-from gpucontour.descriptors.parameters import PARAMETERS, Parameter
 from gpucontour.encode.encoder import shares_of, stacked
 from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms
@@ -19,6 +18,7 @@ from gpucontour.explaining.differences import Difference, compare
 from gpucontour.explaining.examination import Examination, Verdict, View, examine, judge
 from gpucontour.model import Model
 from gpucontour.model_file import as_model
+from gpucontour.parameters import PARAMETERS, Parameter
 
 # A parameter of the whole plant is the same in every table that holds it, so it is one reason, under this name.
 WHOLE_PLANT, _OF_WHOLE_PLANT = "plant", {"slimness"}

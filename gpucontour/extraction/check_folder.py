@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from gpucontour.batches.records import Batch
+from gpucontour.data.outputs import FIGURE_MARK, check_destination, is_figure, replacing, terminal_text
 from gpucontour.errors import OutputError
 from gpucontour.extraction.account import Summary, counted
-from gpucontour.outputs import FIGURE_MARK, check_destination, is_figure, replacing, terminal_text
 from gpucontour.specimens.findings import CAUSES
 from gpucontour.specimens.records import Role
 from gpucontour.traits.references import DOUBTS

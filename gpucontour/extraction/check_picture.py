@@ -7,10 +7,10 @@ from itertools import chain
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from gpucontour.data.outputs import FIGURE_MARK
 from gpucontour.data.pictures import Picture
 from gpucontour.data.pixels import on_host
 from gpucontour.extraction.sheets import Measured, Sheet
-from gpucontour.outputs import FIGURE_MARK
 from gpucontour.specimens.records import Role
 from gpucontour.traits.references import Scale
 

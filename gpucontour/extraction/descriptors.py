@@ -10,14 +10,14 @@ from numpy.lib.recfunctions import unstructured_to_structured
 from gpucontour.backends.protocol import Backend, Contours
 from gpucontour.data.pictures import Picture
 from gpucontour.descriptors.geometry import on_canvas
-from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.records import Pairs, Segments, Table
 from gpucontour.descriptors.steps import Described
+from gpucontour.encode.vectors import describe_specimens
 from gpucontour.extraction.tables import Columns
+from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Canvas, specimens_of
 from gpucontour.specimens.finder import find_specimens
-from gpucontour.vectors import describe_specimens
 
 # What stands before a table's parameters.
 LEADING = {

@@ -15,6 +15,8 @@ from gpucontour import __version__
 from gpucontour.batches.records import Batch, Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.batches.shards import resumable
+from gpucontour.classify.routes import is_sheet
+from gpucontour.data.outputs import check_destination, is_figure, replacing
 from gpucontour.data.samples import Dataset, Sample
 from gpucontour.data.sources import read_dataset, read_inputs
 from gpucontour.errors import DataError, SettingsError
@@ -24,9 +26,7 @@ from gpucontour.extraction.request import Request
 from gpucontour.extraction.tables import EMPTY, LEAF_TABLES, TableJob, resolution, with_millimetres
 from gpucontour.extraction.writers import SUFFIXES, Part, writing
 from gpucontour.model import Model
-from gpucontour.outputs import check_destination, is_figure, replacing
 from gpucontour.prediction import OK, UNREADABLE
-from gpucontour.routes import is_sheet
 
 # Goes up when a column is removed or changes its meaning.
 TABLE_FORMAT = 1

@@ -8,13 +8,13 @@ import numpy as np
 from gpucontour.backends.protocol import Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.batches.tasks import name_of
+from gpucontour.classify.routes import is_sheet
 from gpucontour.data.pictures import PictureSource, read_picture
 from gpucontour.extraction.account import Account, summaries
 from gpucontour.extraction.descriptors import DescriptorRows, DescriptorTable, contour_places, describe_tables
 from gpucontour.extraction.request import Request
 from gpucontour.extraction.tables import PLAIN_PRESET, Columns, resolution, with_millimetres
 from gpucontour.model import Model
-from gpucontour.routes import is_sheet
 from gpucontour.settings import settings_for
 from gpucontour.specimens.canvas import Canvas
 

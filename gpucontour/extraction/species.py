@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpucontour.classify.opinions import Panel
+from gpucontour.classify.panel import Panel
+from gpucontour.classify.routes import known_routes
 from gpucontour.classify.tree import BACKGROUND, Tree
 from gpucontour.data.samples import normal_background
+from gpucontour.encode.vectors import VectorJob
 from gpucontour.extraction.sheets import Sheet
 from gpucontour.extraction.tables import Columns
 from gpucontour.model import Model
 from gpucontour.prediction import NO_CONTOURS, OK, STATUSES, UNFAMILIAR, answered_by, naming_job, require_leaves
-from gpucontour.routes import known_routes
 from gpucontour.specimens.canvas import Specimen
-from gpucontour.vectors import VectorJob
 
 # ``species`` is an index into the model's classes, and ``species_status`` into ``STATUSES``; -1 is empty.
 ANSWER = np.dtype([("species", np.int32), ("probability", np.float32), ("species_status", np.int8), ("asked", bool)])

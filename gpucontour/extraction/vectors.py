@@ -9,9 +9,9 @@ import numpy as np
 from gpucontour.backends.protocol import Backend
 from gpucontour.data.pictures import Picture
 from gpucontour.encode.encoder import Encoder
+from gpucontour.encode.vectors import VectorJob, picture_vectors
 from gpucontour.extraction.tables import Columns
 from gpucontour.settings import Settings
-from gpucontour.vectors import VectorJob, picture_vectors
 
 
 @dataclass(frozen=True)

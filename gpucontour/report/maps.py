@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucontour.classify.tree import SPECIES, Tree
-from gpucontour.evaluation import Evaluation, node_name
+from gpucontour.evaluation.scoring import Evaluation, node_name
 from gpucontour.report.palette import COLOURS
 
 MOST_MAPS, MOST_DOTS, MOST_CENTRES = 6, 1200, 300

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from gpucontour.metrics import confusion
+from gpucontour.evaluation.metrics import confusion
 
 MOST_SPECIES, MOST_CELLS = 300, 5000
 

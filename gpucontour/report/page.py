@@ -10,10 +10,10 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from gpucontour.evaluation import Evaluation
-from gpucontour.metrics import species_table
+from gpucontour.data.outputs import check_destination, replacing, terminal_text
+from gpucontour.evaluation.metrics import species_table
+from gpucontour.evaluation.scoring import Evaluation
 from gpucontour.model import Model
-from gpucontour.outputs import check_destination, replacing, terminal_text
 from gpucontour.report import palette, wording
 from gpucontour.report.leaves import BLADE_BOX, leaf_table
 from gpucontour.report.maps import discriminant_maps

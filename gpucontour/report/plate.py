@@ -15,9 +15,9 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from PIL import Image
 
+from gpucontour.data.outputs import FIGURE_MARK, check_destination, replacing
 from gpucontour.errors import OutputError
 from gpucontour.explaining.examination import View
-from gpucontour.outputs import FIGURE_MARK, check_destination, replacing
 from gpucontour.report.lettering import FAMILY, lettered
 from gpucontour.report.palette import INK
 

@@ -24,18 +24,18 @@ from gpucontour.data.samples import Sample
 from gpucontour.data.survey import name_some
 from gpucontour.encode.encoder import Encoder
 from gpucontour.encode.network import Network
+from gpucontour.encode.opinion import check_ask
+from gpucontour.encode.sizing import sized_for
+from gpucontour.encode.vectors import VectorJob, fit_encoder
 from gpucontour.errors import DataError
 from gpucontour.model import Model
-from gpucontour.opinion import check_ask
 from gpucontour.settings import PRESETS, Settings
-from gpucontour.sizing import sized_for
 from gpucontour.specimens.findings import LeafCount
 from gpucontour.training.characters import learn_characters
 from gpucontour.training.opinion import Features, fit_opinion, network_features
 from gpucontour.training.species_means import species_means
 from gpucontour.training.specimens import choose_specimens
 from gpucontour.training.store import vector_store
-from gpucontour.vectors import VectorJob, fit_encoder
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.fitting import Rows
-from gpucontour.classify.opinions import Panel, fit_blend
+from gpucontour.classify.panel import Panel, fit_blend
 from gpucontour.classify.selection import HeldOut
 from gpucontour.classify.tree import Tree
 from gpucontour.data.pictures import Picture, PictureSource
 from gpucontour.encode.network import Network
+from gpucontour.encode.opinion import Opinion
 from gpucontour.errors import DataError
-from gpucontour.opinion import Opinion
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import specimens_of
 from gpucontour.specimens.finder import find_specimens

@@ -9,10 +9,10 @@ from gpucontour.batches import cluster
 from gpucontour.batches.records import Execution
 from gpucontour.classify.fitting import Labels
 from gpucontour.data.synthetic import write_leaves
+from gpucontour.encode.vectors import VectorJob, fit_encoder
 from gpucontour.errors import BackendError
 from gpucontour.settings import PRESETS
 from gpucontour.training import train
-from gpucontour.vectors import VectorJob, fit_encoder
 from tests.batches.jobs import DeadlyJob, NumberJob, gather, numbered
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")

@@ -11,9 +11,9 @@ from gpucontour.batches.runner import run_batches
 from gpucontour.data.order import canonical_order
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import SPECIES, draw_leaf
+from gpucontour.encode.vectors import VectorJob, fit_encoder
 from gpucontour.errors import UnreadablePictureError
 from gpucontour.settings import Settings, settings_for
-from gpucontour.vectors import VectorJob, fit_encoder
 from tests.batches.jobs import HungryJob, MarkJob, NumberJob, attempts, gather, numbered
 from tests.gpu_host import gpu_on_host
 

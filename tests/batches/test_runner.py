@@ -15,9 +15,9 @@ from gpucontour.batches.cores import core_count, within_cores
 from gpucontour.batches.records import Execution
 from gpucontour.batches.runner import run_batches
 from gpucontour.data.synthetic import SPECIES, draw_leaf
+from gpucontour.encode.vectors import VectorJob, fit_encoder
 from gpucontour.errors import BackendError, SettingsError
 from gpucontour.settings import PRESETS
-from gpucontour.vectors import VectorJob, fit_encoder
 from tests.batches.jobs import DeadlyJob, HungryJob, NumberJob, gather, numbered
 
 ONE, TWO = Execution("cpu", 1), Execution("cpu", 2)
@@ -203,7 +203,7 @@ def test_a_forked_worker_gets_tasks_at_once_and_is_replaced_if_it_dies(files, tm
 import os, sys
 from pathlib import Path
 from gpucontour.batches.records import Execution
-from gpucontour.process_wide import safe_to_fork
+from gpucontour.data.process_wide import safe_to_fork
 from tests.batches.jobs import DeadlyJob, NumberJob, gather
 safe_to_fork.set()
 files, two = sorted(Path({str(files[0].parent)!r}).iterdir()), Execution("cpu", 2)

@@ -7,8 +7,8 @@ from pytest import approx
 
 from gpucontour.data.synthetic import draw_leaf
 from gpucontour.descriptors.geometry import on_canvas
-from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.encode.encoder import histogram_encoder
+from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import PRESETS
 from tests.shapes import GREEN, WHITE, blade, described, ellipse, mean_of, on_sheet, painted, rectangle, turned
 

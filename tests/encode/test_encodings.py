@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.descriptors.records import Table
 from gpucontour.encode import histogram
 from gpucontour.encode.codebooks import fit_codebook
 from gpucontour.encode.descriptors import Descriptors
 from gpucontour.encode.encoder import fit_fisher_encoder, histogram_encoder, parameters_by_table, sample_descriptors
+from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import settings_for
 
 SETTINGS = settings_for("default", {"blocks": "segments:shape,pairs:place,segments:place", "words": 5})

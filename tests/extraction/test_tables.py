@@ -11,12 +11,12 @@ from typer.testing import CliRunner
 
 from gpucontour import ContourFeatures, Execution, extract
 from gpucontour.cli import app
-from gpucontour.descriptors.parameters import PARAMETERS
 from gpucontour.errors import OutputError, SettingsError, UnreadablePictureError
 from gpucontour.extraction import files
 from gpucontour.extraction.in_memory import describe
 from gpucontour.extraction.leaves import LeafTable
 from gpucontour.extraction.tables import EMPTY, LEAF_TABLES
+from gpucontour.parameters import PARAMETERS
 from gpucontour.traits.parameters import TRAITS
 from tests.shapes import GREEN, ellipse, painted, rectangle
 

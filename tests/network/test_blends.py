@@ -2,7 +2,7 @@ import numpy as np
 from pytest import approx
 
 from gpucontour.classify.calibration import softmax
-from gpucontour.classify.opinions import HIGHEST_THRESHOLD, Blend, fit_blend
+from gpucontour.classify.panel import HIGHEST_THRESHOLD, Blend, fit_blend
 from gpucontour.classify.selection import HeldOut
 
 TRUTH = np.arange(3000) % 6

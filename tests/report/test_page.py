@@ -11,7 +11,7 @@ from gpucontour.batches.records import Execution
 from gpucontour.data.samples import Sample
 from gpucontour.data.sources import read_dataset
 from gpucontour.errors import OutputError
-from gpucontour.evaluation import evaluate, scored
+from gpucontour.evaluation.scoring import evaluate, scored
 from gpucontour.prediction import Predictions, predict
 from gpucontour.report.maps import discriminant_maps
 from gpucontour.report.matrix import MOST_CELLS, MOST_SPECIES, arrange

@@ -12,11 +12,11 @@ from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import draw_leaf
 from gpucontour.descriptors.geometry import on_canvas
+from gpucontour.encode.vectors import VectorJob, fit_encoder, picture_vectors
 from gpucontour.settings import PRESETS
 from gpucontour.specimens.canvas import make_canvases, specimens_of
 from gpucontour.specimens.finder import find_specimens
 from gpucontour.specimens.pose import Poses
-from gpucontour.vectors import VectorJob, fit_encoder, picture_vectors
 from tests.shapes import GREEN, WHITE, described, ellipse, on_sheet, painted, rectangle, turned
 
 MIDDLE = 250 + 200j

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gpucontour.classify.opinions import Panel
+from gpucontour.classify.panel import Panel
 from gpucontour.encode.network import Network
 from gpucontour.errors import SettingsError
 from gpucontour.specimens.canvas import Specimen

@@ -6,8 +6,7 @@ import sys
 import pytest
 from PIL import Image
 
-from gpucontour.errors import OutputError
-from gpucontour.outputs import (
+from gpucontour.data.outputs import (
     FIGURE_MARK,
     check_destination,
     from_spreadsheet_cell,
@@ -15,6 +14,7 @@ from gpucontour.outputs import (
     spreadsheet_cell,
     terminal_text,
 )
+from gpucontour.errors import OutputError
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links and permissions")
 
@@ -71,7 +71,7 @@ def test_a_failure_leaves_the_previous_file(old, failure, seen):
 
 def test_a_killed_runs_file_is_removed_but_not_a_living_ones(tmp_path, old):
     code = (
-        "import sys, pathlib, gpucontour.outputs as outputs\n"
+        "import sys, pathlib, gpucontour.data.outputs as outputs\n"
         "with outputs.replacing(pathlib.Path(sys.argv[1])) as path, path.open('w'): print(flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", code, old], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
@@ -89,7 +89,7 @@ def test_a_killed_runs_file_is_removed_but_not_a_living_ones(tmp_path, old):
 
 @posix_only
 def test_the_file_behind_standard_output_is_not_replaced(old):
-    code = "import pathlib, gpucontour.outputs as outputs; outputs.check_destination(pathlib.Path('/dev/stdout'))"
+    code = "import pathlib, gpucontour.data.outputs as outputs; outputs.check_destination(pathlib.Path('/dev/stdout'))"
     with old.open("a") as log:
         ended = subprocess.run([sys.executable, "-c", code], stdout=log, stderr=subprocess.PIPE, check=False)
     assert b"standard output or standard error goes there" in ended.stderr

@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import Execution, Progress
 from gpucontour.batches.runner import run_batches
+from gpucontour.classify.routes import Routes
 from gpucontour.classify.sampling import can_be_scored, codes, plant_folds
 from gpucontour.data.marks import FINGERPRINTS, fingerprints_of
 from gpucontour.data.order import canonical_order
@@ -20,11 +21,10 @@ from gpucontour.data.pictures import Picture
 from gpucontour.data.samples import Sample
 from gpucontour.data.survey import name_some
 from gpucontour.encode.network import Network
+from gpucontour.encode.opinion import check_ask
 from gpucontour.errors import DataError, SettingsError
-from gpucontour.evaluation import Evaluation, LevelAccuracy, level_accuracies, scored
-from gpucontour.opinion import check_ask
+from gpucontour.evaluation.scoring import Evaluation, LevelAccuracy, level_accuracies, scored
 from gpucontour.prediction import UNREADABLE, Predictions, predict
-from gpucontour.routes import Routes
 from gpucontour.settings import PRESETS, Settings
 from gpucontour.specimens.findings import LeafCount
 from gpucontour.training import labels_of, train

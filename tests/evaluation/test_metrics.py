@@ -3,9 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gpucontour import metrics
 from gpucontour.data.samples import Sample
 from gpucontour.errors import DataError
+from gpucontour.evaluation import metrics
 
 # Author A has plants of two pictures and of one; author B has one plant in each Type.
 TRUTH = [

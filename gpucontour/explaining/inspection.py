@@ -12,10 +12,10 @@ from gpucontour.data.pictures import pixel_count
 from gpucontour.data.samples import Dataset, Sample
 from gpucontour.data.sources import read_dataset
 from gpucontour.data.survey import identical_pictures
+from gpucontour.encode.opinion import Opinion
 from gpucontour.errors import UnreadablePictureError
 from gpucontour.model import Model
 from gpucontour.model_file import as_model
-from gpucontour.opinion import Opinion
 from gpucontour.settings import Settings
 
 

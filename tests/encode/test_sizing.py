@@ -3,8 +3,8 @@
 import pytest
 
 from gpucontour.batches.records import Execution
+from gpucontour.encode.sizing import sized_for
 from gpucontour.settings import PRESETS
-from gpucontour.sizing import sized_for
 from tests.shapes import ellipse, on_sheet
 
 CPU, ACCURATE = Execution("cpu", 1), PRESETS["accurate"]

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from gpucontour.data.filetypes import PICTURE_SUFFIXES, UNSUPPORTED_SUFFIXES, picture_format
 from gpucontour.errors import OutputError
-from gpucontour.filetypes import PICTURE_SUFFIXES, UNSUPPORTED_SUFFIXES, picture_format
 
 # In a PNG's text, an SVG's metadata or a JPEG's comment. Only a picture that has it may be replaced.
 FIGURE_MARK = "Figure drawn by gpucontour"

@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from gpucontour import crossval
 from gpucontour.batches.records import Execution
-from gpucontour.crossval import NEVER_TESTED, assign_folds, cross_validate
 from gpucontour.data.samples import Sample
+from gpucontour.evaluation import crossval
+from gpucontour.evaluation.crossval import NEVER_TESTED, assign_folds, cross_validate
 from gpucontour.settings import PRESETS
 
 

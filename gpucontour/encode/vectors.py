@@ -23,11 +23,11 @@ from gpucontour.encode.encoder import (
     parameters_by_table,
     sample_descriptors,
 )
-from gpucontour.opinion import Opinion
+from gpucontour.encode.opinion import Opinion
+from gpucontour.encode.uneven_light import as_learnt
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Specimen, make_canvases, specimens_of
 from gpucontour.specimens.finder import Survey, find_specimens
-from gpucontour.uneven_light import as_learnt
 
 # A codebook is fitted on this many descriptors from at most this many pictures.
 CODEBOOK_DESCRIPTORS, CODEBOOK_PICTURES = 12_000, 200

@@ -14,7 +14,7 @@ from gpucontour.data.marks import plant_mark
 from gpucontour.data.samples import SHEET, Sample
 from gpucontour.data.survey import class_notes
 from gpucontour.errors import DataError
-from gpucontour.metrics import (
+from gpucontour.evaluation.metrics import (
     Calibration,
     ImageClefScore,
     Interval,
