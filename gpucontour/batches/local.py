@@ -13,7 +13,7 @@ from gpucontour.batches.device import DEVICE_PICTURES, run_on_device
 from gpucontour.batches.processes import Team
 from gpucontour.batches.records import Batch, Engine, Execution
 from gpucontour.batches.tasks import Source, Task, Work, as_given
-from gpucontour.data.process_wide import safe_to_fork
+from gpucontour.batches.threads import safe_to_fork
 from gpucontour.errors import SettingsError
 
 SPAN_PICTURES = 256

@@ -16,9 +16,9 @@ from gpucontour.batches.ahead import look_ahead
 from gpucontour.batches.cores import pixels_in_flight
 from gpucontour.batches.records import Batch
 from gpucontour.batches.tasks import Task, Work, name_of
+from gpucontour.batches.threads import safe_to_fork
 from gpucontour.batches.workers import JobForgottenError, Worker
 from gpucontour.data.pictures import Picture
-from gpucontour.data.process_wide import safe_to_fork
 from gpucontour.errors import BackendError
 from gpucontour.settings import Settings
 

@@ -17,7 +17,7 @@ from functools import cache
 from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Batch
 from gpucontour.batches.tasks import Task, Work
-from gpucontour.data.process_wide import safe_to_fork, thread_environment
+from gpucontour.batches.threads import safe_to_fork, thread_environment
 
 IDLE_SECONDS = 300
 

@@ -14,9 +14,9 @@ from typing import Annotated
 import typer
 
 from gpucontour import __version__
+from gpucontour.batches.threads import safe_to_fork
 from gpucontour.cli.console import hold_closed_streams
 from gpucontour.cli.failures import ReportingGroup
-from gpucontour.data.process_wide import safe_to_fork
 
 OBJECTS_BETWEEN_SEARCHES = 200_000
 

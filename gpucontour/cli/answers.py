@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from gpucontour.cli import options
-from gpucontour.data.outputs import replacing, spreadsheet_cell
+from gpucontour.data.escaping import spreadsheet_cell
+from gpucontour.data.outputs import replacing
 from gpucontour.errors import OutputError
 
 if TYPE_CHECKING:

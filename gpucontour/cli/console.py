@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from gpucontour.data.outputs import terminal_text
+from gpucontour.data.escaping import terminal_text
 
 # Fewer pictures are done before a bar could be read.
 LEAST_FOR_PROGRESS = 8

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from gpucontour.batches.threads import thread_environment
 from gpucontour.cli.console import progress_bar
 from gpucontour.data.outputs import check_destination
-from gpucontour.data.process_wide import thread_environment
 from gpucontour.errors import SettingsError
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from types import SimpleNamespace
 
-from gpucontour.data.outputs import spreadsheet_cell, terminal_text
+from gpucontour.data.escaping import spreadsheet_cell, terminal_text
 
 LEAF_COLUMNS = ("leaf", "left", "top", "right", "bottom")
 

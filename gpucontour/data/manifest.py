@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from gpucontour.data.outputs import from_spreadsheet_cell, replacing, spreadsheet_cell
+from gpucontour.data.escaping import from_spreadsheet_cell, spreadsheet_cell
+from gpucontour.data.outputs import replacing
 from gpucontour.data.pages import file_of, page_path
 from gpucontour.data.pictures import WEB_ADDRESS, is_web_address, page_count
 from gpucontour.data.rows import Rows

@@ -1,4 +1,4 @@
-"""Writing results without harming what is there, and keeping users' text as text."""
+"""Writing results without harming what is there."""
 
 import os
 import re
@@ -16,10 +16,6 @@ from gpucontour.errors import OutputError
 FIGURE_MARK = "Figure drawn by gpucontour"
 _MARK_WITHIN_BYTES = 4096
 
-# Leading apostrophes are matched too, so that escaping can be undone without doubt.
-_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@])")
-# Control characters, line separators, marks that reorder text, bytes of file names that are not text, and non-XML.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _PARTIAL = re.compile(r"\.partial-[0-9a-f]{8}-([0-9]{1,9})-[0-9a-f]{8}")
 # Those that this process is writing.
 _partials: set[Path] = set()
@@ -54,26 +50,6 @@ def replacing(path: Path) -> Iterator[Path]:
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
             temporary.replace(target)
-
-
-def spreadsheet_cell(text: str) -> str:
-    """Text for a CSV cell, with an apostrophe before anything that a spreadsheet would run as a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def from_spreadsheet_cell(cell: str) -> str:
-    """The inverse of `spreadsheet_cell`."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
-
-
-def terminal_text(text: object) -> str:
-    """One printable line, with backslash escapes for what a terminal would obey or could not encode."""
-    return _UNPRINTABLE.sub(_escape, str(text))
-
-
-def _escape(match: re.Match[str]) -> str:
-    code = ord(match[0])
-    return f"\\x{code - 0xDC00:02x}" if 0xDC80 <= code <= 0xDCFF else match[0].encode("unicode_escape").decode()
 
 
 def _target(path: Path) -> Path:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpucontour.backends.protocol import Array, Plane
-from gpucontour.descriptors.geometry import probe_moments, soft_root
+from gpucontour.descriptors.probes import probe_moments
 from gpucontour.descriptors.records import Stack
+from gpucontour.descriptors.scaling import soft_root
 from gpucontour.specimens.canvas import Canvas
 
 # The planes that `colour_and_texture` takes, in its order.

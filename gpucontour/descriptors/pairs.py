@@ -6,8 +6,10 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array
 from gpucontour.descriptors.appearance import LOOKS, colour_and_texture
-from gpucontour.descriptors.geometry import TINY, in_own_axes, placement, probe_moments, soft_root, unit
+from gpucontour.descriptors.placement import in_own_axes, placement
+from gpucontour.descriptors.probes import probe_moments
 from gpucontour.descriptors.records import Pairs, Segments, Stack
+from gpucontour.descriptors.scaling import TINY, soft_root, unit
 from gpucontour.specimens.canvas import Canvas
 
 # Of each segment's nearest segments of like length, the most symmetric are kept.

@@ -8,18 +8,10 @@ import numpy as np
 from gpucontour.backends.protocol import Array, Contours, Plane
 from gpucontour.backends.residents import constant
 from gpucontour.descriptors.appearance import SIDE, surroundings
-from gpucontour.descriptors.geometry import (
-    TINY,
-    in_own_axes,
-    on_canvas,
-    placement,
-    probe,
-    soft_root,
-    unit,
-    walk,
-    within_hull,
-)
+from gpucontour.descriptors.placement import in_own_axes, on_canvas, placement, within_hull
+from gpucontour.descriptors.probes import probe, walk
 from gpucontour.descriptors.records import Stack, Stretches
+from gpucontour.descriptors.scaling import TINY, soft_root, unit
 from gpucontour.parameters import (
     BREADTHS,
     EDGE_WINDOWS,

@@ -6,19 +6,11 @@ import numpy as np
 
 from gpucontour.backends.protocol import Array, Contours, Plane
 from gpucontour.descriptors.appearance import SURROUNDINGS, surroundings
-from gpucontour.descriptors.geometry import (
-    TINY,
-    in_own_axes,
-    on_canvas,
-    placement,
-    probe_moments,
-    soft_root,
-    strongest,
-    unit,
-    walk,
-    within_hull,
-)
+from gpucontour.descriptors.placement import in_own_axes, on_canvas, placement, within_hull
+from gpucontour.descriptors.probes import probe_moments, walk
 from gpucontour.descriptors.records import Segments, Stack
+from gpucontour.descriptors.scaling import TINY, soft_root, unit
+from gpucontour.descriptors.slots import strongest
 from gpucontour.descriptors.space import HALF_WINDOWS, OCTAVE, Runs, Space
 from gpucontour.specimens.canvas import Canvas, Pose
 

@@ -14,7 +14,7 @@ from gpucontour.classify.tree import Node
 from gpucontour.data.pictures import PictureSource, is_file, read_picture
 from gpucontour.data.pixels import on_host
 from gpucontour.data.samples import Sample
-from gpucontour.descriptors.geometry import walk
+from gpucontour.descriptors.probes import walk
 from gpucontour.descriptors.records import Pairs, Stretches
 from gpucontour.descriptors.steps import Described
 from gpucontour.encode.vectors import VectorJob, describe_specimens

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from gpucontour.batches.records import Batch
-from gpucontour.data.outputs import FIGURE_MARK, check_destination, is_figure, replacing, terminal_text
+from gpucontour.data.escaping import terminal_text
+from gpucontour.data.outputs import FIGURE_MARK, check_destination, is_figure, replacing
 from gpucontour.errors import OutputError
 from gpucontour.extraction.account import Summary, counted
 from gpucontour.specimens.findings import CAUSES

@@ -9,7 +9,7 @@ from numpy.lib.recfunctions import unstructured_to_structured
 
 from gpucontour.backends.protocol import Backend, Contours
 from gpucontour.data.pictures import Picture
-from gpucontour.descriptors.geometry import on_canvas
+from gpucontour.descriptors.placement import on_canvas
 from gpucontour.descriptors.records import Pairs, Segments, Table
 from gpucontour.descriptors.steps import Described
 from gpucontour.encode.vectors import describe_specimens

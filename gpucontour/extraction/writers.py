@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from gpucontour.data.outputs import spreadsheet_cell
+from gpucontour.data.escaping import spreadsheet_cell
 from gpucontour.data.samples import Sample
 from gpucontour.extraction.tables import Columns
 from gpucontour.extraction.tps import tps_record

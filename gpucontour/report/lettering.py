@@ -6,7 +6,7 @@ from functools import cache
 
 from matplotlib import font_manager, ft2font
 
-from gpucontour.data.outputs import terminal_text
+from gpucontour.data.escaping import terminal_text
 
 # It ships with Matplotlib, so a figure looks the same everywhere.
 FAMILY = "DejaVu Sans"

@@ -10,7 +10,8 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from gpucontour.data.outputs import check_destination, replacing, terminal_text
+from gpucontour.data.escaping import terminal_text
+from gpucontour.data.outputs import check_destination, replacing
 from gpucontour.evaluation.metrics import species_table
 from gpucontour.evaluation.scoring import Evaluation
 from gpucontour.model import Model

@@ -203,7 +203,7 @@ def test_a_forked_worker_gets_tasks_at_once_and_is_replaced_if_it_dies(files, tm
 import os, sys
 from pathlib import Path
 from gpucontour.batches.records import Execution
-from gpucontour.data.process_wide import safe_to_fork
+from gpucontour.batches.threads import safe_to_fork
 from tests.batches.jobs import DeadlyJob, NumberJob, gather
 safe_to_fork.set()
 files, two = sorted(Path({str(files[0].parent)!r}).iterdir()), Execution("cpu", 2)

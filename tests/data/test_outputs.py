@@ -6,14 +6,8 @@ import sys
 import pytest
 from PIL import Image
 
-from gpucontour.data.outputs import (
-    FIGURE_MARK,
-    check_destination,
-    from_spreadsheet_cell,
-    replacing,
-    spreadsheet_cell,
-    terminal_text,
-)
+from gpucontour.data.escaping import from_spreadsheet_cell, spreadsheet_cell, terminal_text
+from gpucontour.data.outputs import FIGURE_MARK, check_destination, replacing
 from gpucontour.errors import OutputError
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links and permissions")

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from gpucontour.data.synthetic import draw_leaf
-from gpucontour.descriptors.geometry import on_canvas
+from gpucontour.descriptors.placement import on_canvas
 from gpucontour.encode.encoder import histogram_encoder
 from gpucontour.parameters import PARAMETERS
 from gpucontour.settings import PRESETS

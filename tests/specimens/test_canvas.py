@@ -11,7 +11,7 @@ from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import read_picture
 from gpucontour.data.synthetic import draw_leaf
-from gpucontour.descriptors.geometry import on_canvas
+from gpucontour.descriptors.placement import on_canvas
 from gpucontour.encode.vectors import VectorJob, fit_encoder, picture_vectors
 from gpucontour.settings import PRESETS
 from gpucontour.specimens.canvas import make_canvases, specimens_of

@@ -1,0 +1,19 @@
+"""Values brought to a common scale."""
+
+from typing import Any
+
+from gpucontour.backends.protocol import Array
+
+TINY = 1e-6
+
+
+def unit(xp: Any, vector: Array) -> Array:
+    """Complex numbers scaled to length 1; zero stays zero."""
+    return vector * (1 / xp.maximum(xp.abs(vector), TINY))
+
+
+def soft_root(xp: Any, value: Array, knee: float, out: Array = None) -> Array:
+    """A signed square root that turns linear below ``knee``, so that it does not magnify noise round zero."""
+    size = xp.abs(value)
+    size += knee
+    return xp.divide(value, xp.sqrt(size, out=size), out=size if out is None else out)
