@@ -174,10 +174,38 @@ def stream_predictions(
     fingerprints: bool = False,
     listed: bool = False,
 ) -> Iterator[Predictions]:
-    """Predictions for consecutive runs of the sources. Routes come from the pixels, unless they are given.
+    """Name the species in pictures a batch at a time, so that memory does not grow with their number.
 
-    Only ``evaluate`` needs ``fingerprints``. A file of several pages is refused, unless its later pages are among the
-    sources, or these are the ``listed`` samples of a data set.
+    Parameters
+    ----------
+    model : Model
+        From ``load_model``.
+    sources : sequence of paths, Pillow images or arrays
+        The pictures.
+    execution : Execution, optional
+        Where the work is done.
+    backgrounds, organs : str or sequence of str, optional
+        Each picture's route through the tree, or one for all. By default it comes from the pixels.
+    fingerprints : bool, optional
+        Also take each picture's fingerprints, which only ``evaluate`` needs.
+    listed : bool, optional
+        The sources are the samples of a data set. Otherwise a file of several pages is refused, unless its later pages
+        are among the sources.
+
+    Returns
+    -------
+    parts : iterator of Predictions
+        For consecutive runs of the sources. ``probabilities`` is (pictures, classes) float32, in the order of
+        ``model.tree.classes``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import load_model
+    >>> from gpucontour.prediction import stream_predictions
+    >>> paths = sorted(Path("leaves/test").glob("*/*.jpg"))
+    >>> sum(len(part.status) for part in stream_predictions(load_model("leaves.model"), paths))
+    16
     """
     if not listed:
         refuse_several_pages(sources, unless_all_follow=True)
@@ -219,7 +247,28 @@ def predict(
     fingerprints: bool = True,
     listed: bool = False,
 ) -> Predictions:
-    """All of ``stream_predictions`` at once, ready for ``evaluate``."""
+    """All of ``stream_predictions`` at once, ready for ``evaluate``.
+
+    Parameters
+    ----------
+    model, sources, execution, backgrounds, organs, fingerprints, listed
+        As in ``stream_predictions``, but fingerprints are taken by default.
+
+    Returns
+    -------
+    predictions : Predictions
+        A row for each source. One that is unreadable or has no contours has that ``status``, and probabilities of 0.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import load_model
+    >>> from gpucontour.prediction import predict
+    >>> picture = min(Path("leaves/test").glob("*/*.jpg"))
+    >>> predictions = predict(load_model("leaves.model"), [picture, "missing.jpg"])
+    >>> predictions.probabilities.shape, predictions.status[1]
+    ((2, 8), 'unreadable')
+    """
     nothing = _of_pictures(model, Batch(0, 0, {}, {}), {})
     parts = stream_predictions(
         model, sources, execution, backgrounds=backgrounds, organs=organs, fingerprints=fingerprints, listed=listed

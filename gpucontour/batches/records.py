@@ -43,7 +43,31 @@ class Job(Protocol):
 
 @dataclass(frozen=True)
 class Execution:
-    """Where and how pictures are processed. None of it changes a result."""
+    """Where and how pictures are processed. None of it changes a result.
+
+    Parameters
+    ----------
+    backend : {"auto", "cpu", "gpu"}, optional
+        By default, what ``GPUCONTOUR_BACKEND`` says.
+    jobs : int, optional
+        Cores in all; by default every usable one.
+    max_pixels : int, optional
+        A larger picture is unreadable.
+    decoder : {"host", "device"}, optional
+        "device" decodes JPEG files on the GPU.
+    scheduler : distributed.Client or str, optional
+        A Dask client, or its scheduler's address.
+    workspace : Path, optional
+        A folder that keeps finished shards, so that an interrupted run can go on; see ``resumable``.
+    progress : callable, optional
+        Given a title and a number of pictures, it returns a context that yields a function to count finished ones.
+
+    Examples
+    --------
+    >>> from gpucontour import Execution, extract
+    >>> extract("leaves/test", "leaves.csv", execution=Execution("cpu", jobs=1)).pictures
+    16
+    """
 
     backend: str | None = None  # auto, cpu or gpu; None reads GPUCONTOUR_BACKEND
     jobs: int | None = None  # cores in all; None takes every usable one

@@ -36,8 +36,25 @@ _ZIP_HEADER = struct.Struct("<26xHH")
 def resumable(destination: Path | None) -> Iterator[Path | None]:
     """Yield ``Execution.workspace`` for a command that writes ``destination``, and clear it if the block succeeds.
 
-    It is a hidden folder beside the destination, made on first use. A command that writes to standard output gets a
-    private temporary folder, which the same command line finds again.
+    Parameters
+    ----------
+    destination : Path or None
+        The file that the block writes, or None for standard output.
+
+    Yields
+    ------
+    workspace : Path or None
+        A hidden folder beside the destination, made on first use. For standard output it is a private temporary folder,
+        which the same command line finds again, or None if there can be none.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import Execution, extract
+    >>> from gpucontour.batches.shards import resumable
+    >>> with resumable(Path("leaves.csv")) as workspace:
+    ...     extract("leaves/test", "leaves.csv", execution=Execution(jobs=1, workspace=workspace)).rows
+    16
     """
     if destination is None:
         workspace = _private_folder(f"gpucontour-{_digest(os.path.realpath('.'), sys.argv)}")
