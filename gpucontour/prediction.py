@@ -11,7 +11,7 @@ from gpucontour.batches.records import Batch, Execution, joined_arrays
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.calibration import softmax
 from gpucontour.classify.routes import Names, known_routes, on_sheets
-from gpucontour.data.marks import FINGERPRINTS
+from gpucontour.data.fingerprints import FINGERPRINTS
 from gpucontour.data.pictures import Picture, PictureSource, refuse_several_pages
 from gpucontour.encode.vectors import VectorJob
 from gpucontour.errors import SettingsError

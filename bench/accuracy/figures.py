@@ -10,7 +10,8 @@ from bench.common.results import Row
 from bench.common.splits import Split, paths_of, ranks_of, top1, trained
 from gpucontour.batches.records import Execution
 from gpucontour.data.samples import SHEET, Sample
-from gpucontour.evaluation.metrics import calibration, imageclef_score
+from gpucontour.evaluation.imageclef import imageclef_score
+from gpucontour.evaluation.metrics import calibration
 from gpucontour.model import Model
 from gpucontour.prediction import UNFAMILIAR, Predictions, predict
 from gpucontour.settings import Settings

@@ -19,7 +19,7 @@ from gpucontour.backends.switch import get_backend
 from gpucontour.batches import device
 from gpucontour.batches.records import Execution
 from gpucontour.cli import app
-from gpucontour.data.marks import fingerprints_of
+from gpucontour.data.fingerprints import fingerprints_of
 from gpucontour.data.pictures import Picture
 from gpucontour.encode.vectors import VectorJob
 from gpucontour.model import Model

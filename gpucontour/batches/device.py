@@ -18,7 +18,7 @@ from gpucontour.batches.ahead import look_ahead
 from gpucontour.batches.cores import pixels_in_flight
 from gpucontour.batches.records import Batch
 from gpucontour.batches.tasks import TASK_PICTURES, Outcome, Source, Task, Work, decoded_pixels
-from gpucontour.data.marks import fingerprints_of
+from gpucontour.data.fingerprints import fingerprints_of
 from gpucontour.data.pictures import Picture, is_file
 
 if TYPE_CHECKING:

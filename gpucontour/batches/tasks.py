@@ -11,7 +11,7 @@ from PIL import Image
 from gpucontour.backends.protocol import Backend
 from gpucontour.batches.cores import PIXELS_IN_FLIGHT_PER_CORE
 from gpucontour.batches.records import Batch, Job
-from gpucontour.data.marks import take_fingerprints
+from gpucontour.data.fingerprints import take_fingerprints
 from gpucontour.data.pictures import Picture, PictureSource, is_file, pixel_count, read_picture, small_jpeg_bytes
 from gpucontour.data.pixels import array_module
 from gpucontour.errors import BackendError, UnreadablePictureError

@@ -9,7 +9,7 @@ from gpucontour.cli.console import print_line, print_table, say, say_notes
 
 if TYPE_CHECKING:
     from gpucontour.classify.tree import Tree
-    from gpucontour.evaluation.metrics import Interval
+    from gpucontour.evaluation.intervals import Interval
     from gpucontour.evaluation.scoring import Evaluation
     from gpucontour.model import Model
 

@@ -24,7 +24,8 @@ def score(
     from gpucontour.data.runfile import read_run
     from gpucontour.data.sources import read_truth
     from gpucontour.data.survey import name_some
-    from gpucontour.evaluation.metrics import imageclef_intervals, score_run, top_k_accuracy
+    from gpucontour.evaluation.imageclef import imageclef_intervals, score_run
+    from gpucontour.evaluation.metrics import top_k_accuracy
 
     answers, dataset = read_run(run), read_truth(truth)
     year = (dataset.year or 2013) if year is None else year

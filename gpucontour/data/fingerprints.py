@@ -1,18 +1,23 @@
-"""Two fingerprints of a picture: one for the very same pixels, one that outlasts resizing and re-encoding.
+"""Hashes by which a model recognises the pictures and plants that it was trained on, without naming them.
 
-Models store both, so neither may change once it is released.
+A picture has three: of some rows, of the very same pixels, and one that outlasts resizing and re-encoding. Models
+store them, so none may change once it is released.
 """
 
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 from hashlib import blake2b, shake_128
 
 import numpy as np
 
 from gpucontour.data.pictures import Picture
-from gpucontour.data.pixels import on_host
+from gpucontour.data.pixels import all_on_host, on_host
 
 PERCEPTUAL_BYTES = 128
+# All that is kept of a picture. ``sampled`` is the only one that models from release 0.1.0 hold.
+FINGERPRINTS = np.dtype([("sampled", np.uint64), ("exact", np.uint64), ("perceptual", np.int8, PERCEPTUAL_BYTES)])
 
+_SAMPLED_ROWS = 16
 # Eight-byte words in a block of the exact fingerprint.
 _BLOCK = 1024
 # The perceptual one reads this many bands of this many rows, and frequencies below this many half waves.
@@ -22,6 +27,36 @@ _ROW_PLACES = 2 * np.arange(_BANDS * _ROWS_A_BAND).reshape(_BANDS, _ROWS_A_BAND)
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # In grey levels. Less is rounding on a blank picture.
 _LEAST_AMPLITUDE = 0.01
+
+
+def fingerprints_of(pictures: Sequence[Picture], each: Callable[..., Iterable] = map) -> np.ndarray:
+    """A row of ``FINGERPRINTS`` for each. Those that a picture carries are not taken again; ``each`` maps the rest."""
+    found = np.zeros(len(pictures), FINGERPRINTS)
+    lacking = [picture for picture in pictures if picture.fingerprints is None]
+    pixels = all_on_host([picture.pixels for picture in lacking])
+    taken = iter(each(take_fingerprints, map(Picture, pixels, (picture.full_shape for picture in lacking))))
+    for at, picture in enumerate(pictures):
+        found[at] = next(taken) if picture.fingerprints is None else picture.fingerprints
+    return found
+
+
+def take_fingerprints(picture: Picture) -> np.void:
+    taken = sampled_fingerprint(picture), exact_fingerprint(picture), perceptual_fingerprint(picture)
+    return np.array([taken], FINGERPRINTS)[0]
+
+
+def plant_fingerprint(label: str, plant: str) -> int:
+    """With the species, because collections often number the plants of each from 1.
+
+    What precedes a slash is left out: it is a folder, which depends on how the data were named on the command line.
+    """
+    return _hash(ascii((label, plant.rpartition("/")[2])).encode())
+
+
+def sampled_fingerprint(picture: Picture) -> int:
+    """From the size and some rows of the pixels, so that a renamed copy has the same one."""
+    rows = picture.pixels[:: max(len(picture.pixels) // _SAMPLED_ROWS, 1)]
+    return _hash(repr(picture.full_shape).encode() + on_host(rows).tobytes())
 
 
 def exact_fingerprint(picture: Picture) -> int:
@@ -60,6 +95,10 @@ def perceptual_fingerprint(picture: Picture) -> np.ndarray:
     weighted = terms[lowest] * frequencies / _ROWS_A_BAND
     largest = np.abs(weighted).max()
     return np.rint(weighted * (127 / largest if largest > _LEAST_AMPLITUDE else 0)).astype(np.int8)
+
+
+def _hash(content: bytes) -> int:
+    return int.from_bytes(blake2b(content, digest_size=8).digest())
 
 
 @cache

@@ -12,7 +12,7 @@ from gpucontour.batches.records import Execution, joined_arrays
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.sampling import even_sample
 from gpucontour.classify.tree import Tree
-from gpucontour.data.marks import fingerprints_of
+from gpucontour.data.fingerprints import fingerprints_of
 from gpucontour.data.pictures import Picture, PictureSource
 from gpucontour.descriptors.steps import Described, describe_batch
 from gpucontour.encode.descriptors import weighted_means

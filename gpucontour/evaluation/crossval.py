@@ -15,7 +15,7 @@ from gpucontour.batches.records import Execution, Progress
 from gpucontour.batches.runner import run_batches
 from gpucontour.classify.routes import Routes
 from gpucontour.classify.sampling import can_be_scored, codes, plant_folds
-from gpucontour.data.marks import FINGERPRINTS, fingerprints_of
+from gpucontour.data.fingerprints import FINGERPRINTS, fingerprints_of
 from gpucontour.data.order import canonical_order
 from gpucontour.data.pictures import Picture
 from gpucontour.data.samples import Sample
@@ -43,7 +43,7 @@ class CrossValidation:
 
 
 @dataclass(frozen=True)
-class _MarkJob:
+class _FingerprintJob:
     settings: Settings
     title: ClassVar[str] = "Looking for identical pictures"
     fingerprints: ClassVar[bool] = True
@@ -52,16 +52,18 @@ class _MarkJob:
         return {"fingerprints": fingerprints_of(pictures)}
 
 
-def assign_folds(samples: Sequence[Sample], marks: Sequence[int | None], folds: int, seed: int) -> np.ndarray:
-    """Each sample's fold. Samples that share a plant or a mark, directly or through others, share a fold.
+def assign_folds(samples: Sequence[Sample], fingerprints: Sequence[int | None], folds: int, seed: int) -> np.ndarray:
+    """Each sample's fold. Samples that share a plant or a fingerprint, directly or through others, share a fold.
 
     A group that holds only species found in no other fold is ``NEVER_TESTED``, and trains every fold.
     """
     order = canonical_order([sample.path for sample in samples], labels_of(samples).species)
     classes = codes(samples[at].label for at in order)
-    plants, pixels = codes(samples[at].plant for at in order), codes(marks[at] for at in order)
+    plants, pixels = codes(samples[at].plant for at in order), codes(fingerprints[at] for at in order)
+    # A graph of plants and then fingerprints, in which each picture joins its own two.
     links = coo_array((np.ones(len(order)), (plants, len(order) + pixels)), shape=(2 * len(order),) * 2)
-    groups = connected_components(links, directed=False)[1][plants]
+    _, component = connected_components(links, directed=False)
+    groups = component[plants]
     fold = plant_folds(classes, groups, min(folds, len(order)), np.random.default_rng(seed))
     fold[~np.isin(groups, groups[can_be_scored(classes, fold)])] = NEVER_TESTED
     return fold[np.argsort(order)]
@@ -84,12 +86,12 @@ def cross_validate(
     check_ask(ask, has_network=network is not None)
     fingerprints = np.zeros(len(samples), FINGERPRINTS)
     unreadable: dict[int, str] = {}
-    for batch in run_batches(_MarkJob(settings), [sample.path for sample in samples], execution):
+    for batch in run_batches(_FingerprintJob(settings), [sample.path for sample in samples], execution):
         unreadable |= batch.errors
         if batch.arrays:
             fingerprints[batch.readable] = batch.arrays["fingerprints"]
-    marks = [None if index in unreadable else mark for index, mark in enumerate(fingerprints["exact"].tolist())]
-    fold = assign_folds(samples, marks, folds, settings.seed)
+    exact = [None if index in unreadable else own for index, own in enumerate(fingerprints["exact"].tolist())]
+    fold = assign_folds(samples, exact, folds, settings.seed)
     classes, own = np.unique(np.array(labels_of(samples).species, object), return_inverse=True)
     tested = np.flatnonzero(can_be_scored(own, fold - NEVER_TESTED))
     if not len(tested):

@@ -10,21 +10,13 @@ import numpy as np
 from gpucontour.classify.sampling import counts_as_by_plant
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES
 from gpucontour.data.copies import find_copies
-from gpucontour.data.marks import plant_mark
+from gpucontour.data.fingerprints import plant_fingerprint
 from gpucontour.data.samples import SHEET, Sample
 from gpucontour.data.survey import class_notes
 from gpucontour.errors import DataError
-from gpucontour.evaluation.metrics import (
-    Calibration,
-    ImageClefScore,
-    Interval,
-    bootstrap_interval,
-    calibration,
-    imageclef_intervals,
-    imageclef_score,
-    true_ranks,
-    within_top,
-)
+from gpucontour.evaluation.imageclef import ImageClefScore, imageclef_intervals, imageclef_score
+from gpucontour.evaluation.intervals import Interval, bootstrap_interval
+from gpucontour.evaluation.metrics import Calibration, calibration, true_ranks, within_top
 from gpucontour.model import Model
 from gpucontour.prediction import NO_CONTOURS, STATUSES, UNREADABLE, Predictions
 
@@ -187,7 +179,7 @@ def _overlap_notes(model: Model, samples: Sequence[Sample], predictions: Predict
     copies = find_copies(own["perceptual"][~same], model.perceptual_fingerprints) >= 0
     unsure = "" if exact else "; this model compares only some rows and misses resized copies, so train it again"
     named = {(str(sample.label), sample.plant) for sample in samples if sample.plant is not None}
-    plants = np.isin(np.array([plant_mark(*names) for names in named], np.uint64), model.plant_marks).sum()
+    plants = np.isin(np.array([plant_fingerprint(*names) for names in named], np.uint64), model.plant_marks).sum()
     overlaps = {
         f"test picture(s) were also in training, so the figures are optimistic{unsure}": same.sum(),
         "test picture(s) were also in training, resized or saved again, so the figures are optimistic": copies.sum(),

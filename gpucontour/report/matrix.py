@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from gpucontour.evaluation.metrics import confusion
+from gpucontour.evaluation.confusion import confusion
 
 MOST_SPECIES, MOST_CELLS = 300, 5000
 

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from gpucontour.data.escaping import terminal_text
 from gpucontour.data.outputs import check_destination, replacing
-from gpucontour.evaluation.metrics import species_table
+from gpucontour.evaluation.confusion import species_table
 from gpucontour.evaluation.scoring import Evaluation
 from gpucontour.model import Model
 from gpucontour.report import palette, wording

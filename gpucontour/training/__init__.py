@@ -17,7 +17,7 @@ from gpucontour.classify.fitting import Labels, Rows, fit_tree
 from gpucontour.classify.sampling import codes
 from gpucontour.classify.set_up import SetUp
 from gpucontour.classify.tree import Tree
-from gpucontour.data.marks import FINGERPRINTS, plant_mark
+from gpucontour.data.fingerprints import FINGERPRINTS, plant_fingerprint
 from gpucontour.data.order import canonical_order
 from gpucontour.data.pictures import PictureSource
 from gpucontour.data.samples import Sample
@@ -180,7 +180,11 @@ def train(
             specimens = choose_specimens(sources, labels, trees, np.searchsorted(picture, range(len(kept))))
 
     present, counts = np.unique(classes[kept], return_counts=True)
-    named = {plant_mark(label, plant) for label, plant in zip(labels.species, plants, strict=True) if plant is not None}
+    named = {
+        plant_fingerprint(label, plant)
+        for label, plant in zip(labels.species, plants, strict=True)
+        if plant is not None
+    }
     distinct = fingerprints[kept][np.unique(fingerprints["exact"][kept], return_index=True)[1]]
     model = Model(
         preset=preset,

@@ -12,7 +12,7 @@ from PIL import Image
 from threadpoolctl import threadpool_info
 
 from gpucontour.batches.runner import run_batches
-from gpucontour.data.marks import fingerprints_of
+from gpucontour.data.fingerprints import fingerprints_of
 from gpucontour.settings import Settings
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gpucontour.data.marks import picture_mark
+from gpucontour.data.fingerprints import sampled_fingerprint
 from gpucontour.data.pictures import read_picture
 
 FAST = ("--preset", "fast")
@@ -255,5 +255,5 @@ def test_needles_that_lie_between_the_sampled_rows_are_not_identical(run, tmp_pa
         pixels[44 + 40 * at : 50 + 40 * at, 40 : 160 + 20 * at] = (40, 100, 40)
         (tmp_path / "ab"[at % 2]).mkdir(exist_ok=True)
         Image.fromarray(pixels).save(tmp_path / "ab"[at % 2] / f"{at}.png")
-    assert len({picture_mark(read_picture(path)) for path in tmp_path.glob("*/*.png")}) == 1
+    assert len({sampled_fingerprint(read_picture(path)) for path in tmp_path.glob("*/*.png")}) == 1
     assert "identical" not in run("train", tmp_path, "--model", tmp_path / "m", *FAST).stderr
