@@ -11,7 +11,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-# An array of the backend's own module. Records say np.ndarray where an array always lives on the host.
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+
+# Unchecked: an array on the host or the device.
 type Array = Any
 
 
@@ -30,7 +32,7 @@ class Plane(IntEnum):
 class Pyramid:
     """Every tile of a batch, row by row, end to end."""
 
-    planes: Array  # (len(Plane), pixels) float32
+    planes: DeviceArray  # (len(Plane), pixels) float32
     tiles: np.ndarray  # (tiles, 3) int64: first pixel, height, width
     levels: int
 
@@ -84,41 +86,41 @@ class Limit(IntEnum):
 class Chains:
     """Unordered points, each linked to at most one follower and followed from at most one."""
 
-    position: Array  # (points,) complex64, in the pixels of the point's tile
-    contrast: Array  # (points,) float32
-    tile: Array  # (points,) int32, ascending
-    follower: Array  # (points,) int32; -1 at an end
+    position: DeviceArray  # (points,) complex64, in the pixels of the point's tile
+    contrast: DeviceArray  # (points,) float32
+    tile: DeviceArray  # (points,) int32, ascending
+    follower: DeviceArray  # (points,) int32; -1 at an end
 
 
 @dataclass(frozen=True)
 class Contours:
     """Ordered points about one pixel apart. Walking along on screen, the darker side or the figure is on the right."""
 
-    position: Array  # (points,) complex64, in the pixels of the contour's tile
-    contrast: Array  # (points,) float32
-    contour: Array  # (points,) int32: the contour of each point
-    offsets: Array  # (contours + 1,) int32
-    closed: Array  # (contours,) bool
-    tile: Array  # (contours,) int32, ascending
+    position: DeviceArray  # (points,) complex64, in the pixels of the contour's tile
+    contrast: DeviceArray  # (points,) float32
+    contour: DeviceArray  # (points,) int32: the contour of each point
+    offsets: DeviceArray  # (contours + 1,) int32
+    closed: DeviceArray  # (contours,) bool
+    tile: DeviceArray  # (contours,) int32, ascending
 
 
 class Backend(Protocol):
     """The primitives. They are mechanical: every constant and threshold is passed in."""
 
     name: str
-    xp: Any
+    xp: ArrayModule
     pixels_at_once: int  # how many pixels of views or canvases it is best given together
 
-    def to_host(self, array: Array) -> np.ndarray:
+    def to_host(self, array: DeviceArray) -> np.ndarray:
         """The array as a NumPy array."""
 
-    def send(self, *arrays: np.ndarray) -> list[Array]:
+    def send(self, *arrays: np.ndarray) -> list[DeviceArray]:
         """The arrays on the device, by one upload."""
 
-    def fetch(self, *arrays: Array) -> list[np.ndarray]:
+    def fetch(self, *arrays: DeviceArray) -> list[np.ndarray]:
         """The arrays on the host, after one wait for the device."""
 
-    def upload(self, pictures: Sequence[Array]) -> Any:
+    def upload(self, pictures: Sequence[np.ndarray | DeviceArray]) -> Any:
         """Bring (height, width, 3) uint8 pictures, from the host or the device, to where ``pyramid`` reads them."""
 
     def pyramid(
@@ -133,18 +135,26 @@ class Backend(Protocol):
         level's luma. ``gaussian`` holds nine taps, or none for a pyramid that ends with FIGURE.
         """
 
-    def probe_views(self, views: Pyramid, rule: ThingRule, steps: int, signs: Array, places: np.ndarray) -> Array:
+    def probe_views(
+        self, views: Pyramid, rule: ThingRule, steps: int, signs: DeviceArray, places: np.ndarray
+    ) -> DeviceArray:
         """The amount, colour and ridge at the int32 flat ``places`` of each view: (3, views, places) float32."""
 
-    def bare_reach(self, views: Pyramid, rule: ThingRule, limits: Array, toward: np.ndarray) -> Array:
+    def bare_reach(self, views: Pyramid, rule: ThingRule, limits: DeviceArray, toward: np.ndarray) -> DeviceArray:
         """How far the bare pixels reach along each column of ``toward``, (2, n) x and y: (views, n) float32.
 
         A pixel is bare if it and its 8 neighbours have an amount under their view's limit. Without any, it is -inf.
         """
 
     def mark_things(
-        self, views: Pyramid, rule: ThingRule, steps: int, limits: Array, hulls: Array, directions: np.ndarray
-    ) -> Array:
+        self,
+        views: Pyramid,
+        rule: ThingRule,
+        steps: int,
+        limits: DeviceArray,
+        hulls: DeviceArray,
+        directions: np.ndarray,
+    ) -> DeviceArray:
         """Fill FIGURE, and return each pixel's region as 1 + the flat index of its first pixel, or 0: int32.
 
         ``limits`` is (Limit, views), and ``hulls`` (2, views, n) the reach of an outer and an inner hull along the
@@ -160,7 +170,7 @@ class Backend(Protocol):
         LEAST_COLOUR.
         """
 
-    def edges(self, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
+    def edges(self, pyramid: Pyramid, thresholds: DeviceArray, min_alignment: float) -> Chains:
         """Canny's maxima of GRADIENT that reach their tile's threshold, in raster order, none on a tile's border.
 
         A parabola across the gradient gives the position. Of the 8 neighbours whose unit tangent has a dot product
@@ -175,7 +185,7 @@ class Backend(Protocol):
         Pixels over ``height`` that touch at a corner are joined. The contrast is the step in FIGURE.
         """
 
-    def trace(self, chains: Chains, min_length: float, min_peaks: Array) -> Contours:
+    def trace(self, chains: Chains, min_length: float, min_peaks: DeviceArray) -> Contours:
         """Order the chains and resample them evenly, with ``round(length)`` steps each.
 
         A chain is kept if it is ``min_length`` pixels long and its highest contrast reaches its tile's entry of
@@ -183,43 +193,59 @@ class Backend(Protocol):
         the order of their first points.
         """
 
-    def amplitudes(self, lines: Contours, half_windows: np.ndarray, probes: np.ndarray) -> tuple[Array, Array]:
+    def amplitudes(
+        self, lines: Contours, half_windows: np.ndarray, probes: np.ndarray
+    ) -> tuple[DeviceArray, DeviceArray]:
         """The largest distance from each window's chord, to its left and to its right: (windows, points) float32.
 
         ``probes`` (windows, n) int32 holds the offsets from the centre at which a window is measured. Both distances
         are -1 where the window runs off an open contour or spans more than half of a closed one.
         """
 
-    def walk(self, lines: Contours, point: Array, stride: Array, offsets: np.ndarray) -> Array:
+    def walk(self, lines: Contours, point: DeviceArray, stride: DeviceArray, offsets: np.ndarray) -> DeviceArray:
         """The point ``floor(stride * offsets[k] + 0.5)`` steps on from each ``point``: (k, n) int32.
 
         A walk wraps round a closed contour and stops at the end of an open one. ``point`` is (n,) int32, ``stride``
         is (n,) float32 and ``offsets`` is float32.
         """
 
-    def chords(self, lines: Contours, point: Array, half_windows: np.ndarray, out: Array) -> None:
+    def chords(self, lines: Contours, point: DeviceArray, half_windows: np.ndarray, out: DeviceArray) -> None:
         """Fill ``out``, (2, windows, n) float32, for the chords between the points that a ``walk`` reaches each way.
 
         The first half gets the imaginary part of ``conj(point - behind) * (ahead - behind)``, the second the length.
         """
 
     def sample(
-        self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
-    ) -> Array:
+        self,
+        pyramid: Pyramid,
+        tile: DeviceArray,
+        origin: DeviceArray,
+        step: DeviceArray,
+        offsets: np.ndarray,
+        planes: np.ndarray,
+    ) -> DeviceArray:
         """Bilinear values of ``planes[k]`` at ``origin + step * offsets[k]``, clamped to the tile: (k, n) float32.
 
         ``tile`` is (n,) int32, ``origin`` and ``step`` are (n,) complex64, ``offsets`` is complex64, ``planes`` int32.
         """
 
     def sample_moments(
-        self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
-    ) -> Array:
+        self,
+        pyramid: Pyramid,
+        tile: DeviceArray,
+        origin: DeviceArray,
+        step: DeviceArray,
+        offsets: np.ndarray,
+        planes: np.ndarray,
+    ) -> DeviceArray:
         """The mean and the standard deviation of what ``sample`` finds: (2, planes, groups, n) float32.
 
         Both are over a group's row of (groups, k) ``offsets`` from each of the (m, n) ``origin`` with their ``step``.
         """
 
-    def partners(self, middle: Array, length: Array, group: Array, count: int, mismatch: float) -> Array:
+    def partners(
+        self, middle: DeviceArray, length: DeviceArray, group: DeviceArray, count: int, mismatch: float
+    ) -> DeviceArray:
         """For each (picture, slot), the ``count`` nearest other slots of its group: (pictures, slots, count) int32.
 
         The distance is ``(|middle_i - middle_j|**2 + mismatch * (length_i - length_j)**2) / length_j``, nearest
@@ -227,8 +253,14 @@ class Backend(Protocol):
         """
 
     def word_sums(
-        self, values: Array, rows: np.ndarray, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float
-    ) -> Array:
+        self,
+        values: DeviceArray,
+        rows: np.ndarray,
+        share: DeviceArray,
+        slopes: np.ndarray,
+        offsets: np.ndarray,
+        lowest: float,
+    ) -> DeviceArray:
         """Split each slot's ``share`` among the words, and sum for each: (pictures, words, parameters + 1) float32.
 
         The parameters are the int32 ``rows`` of (all rows, pictures, slots) ``values``. A slot's log odds are
@@ -236,5 +268,5 @@ class Backend(Protocol):
         A word sums its parts times each parameter, and last its parts alone, in an order that is the backend's own.
         """
 
-    def principal_axes(self, samples: Array, count: int) -> Array:
+    def principal_axes(self, samples: DeviceArray, count: int) -> DeviceArray:
         """The ``count`` leading principal axes of (samples, features) float32, as rows."""

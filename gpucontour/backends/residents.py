@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 
-_copies: dict[tuple, Array] = {}
+_copies: dict[tuple, DeviceArray] = {}
 
 
-def resident(xp: Any, owner: Any, form: Callable[[Any], np.ndarray] | None = None) -> Array:
+def resident(xp: ArrayModule, owner: Any, form: Callable[[Any], np.ndarray] | None = None) -> DeviceArray:
     """The device's copy of an array, or of a ``form`` of any record, kept while its owner lives. It must not change."""
     if xp is np and form is None:
         return owner
@@ -22,11 +22,11 @@ def resident(xp: Any, owner: Any, form: Callable[[Any], np.ndarray] | None = Non
     return _copies[key]
 
 
-def constant(xp: Any, array: np.ndarray) -> Array:
+def constant(xp: ArrayModule, array: np.ndarray) -> DeviceArray:
     """The same for a small array that is made anew each time, but with the same values."""
-    return array if xp is np else _constant(xp, array.tobytes(), array.dtype, array.shape)
+    return xp.asarray(array) if xp is np else _constant(xp, array.tobytes(), array.dtype, array.shape)
 
 
 @lru_cache(maxsize=256)
-def _constant(xp: Any, values: bytes, dtype: np.dtype, shape: tuple[int, ...]) -> Array:
+def _constant(xp: ArrayModule, values: bytes, dtype: np.dtype, shape: tuple[int, ...]) -> DeviceArray:
     return xp.asarray(np.frombuffer(values, dtype).reshape(shape))

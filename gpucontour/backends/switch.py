@@ -3,8 +3,8 @@
 import logging
 import os
 from functools import cache
-from typing import Any
 
+from gpucontour.backends.arrays import ArrayModule
 from gpucontour.backends.diagnosis import Finding, gpu_findings
 from gpucontour.backends.protocol import Backend
 from gpucontour.errors import BackendError, SettingsError
@@ -25,7 +25,7 @@ def get_backend(choice: str | None = None) -> Backend:
     return _create(backend_name(choice))
 
 
-def backend_of(xp: Any) -> Backend:
+def backend_of(xp: ArrayModule) -> Backend:
     """The backend whose array module that is."""
     return get_backend("cpu" if xp.__name__ == "numpy" else "gpu")
 

@@ -124,7 +124,7 @@ class _Grower:
         own_sample = sample if is_own.all() else sample[xp.asarray(np.flatnonzero(is_own[chosen]))]
         familiar = Familiar(backend, own_sample, mean, classes[judged], plants[judged], len(self.block_sizes))
         prototypes, *beyond = familiar.fit(self.settings, len(np.unique(self.plants)), on_sheets, rng)
-        axes, offset, centres, mean, prototypes = (
+        axes, offset, centres, host_mean, prototypes = (
             np.array(backend.to_host(part), np.float32, order="C")
             for part in (folded, -(mean @ folded + lda.centre @ axes), centres, mean, prototypes)
         )
@@ -142,7 +142,7 @@ class _Grower:
             doubt=selection.doubt,
         )
         limits = np.array([selection.limit, *beyond], np.float32)
-        return Node(route, level, labels, axes, offset, centres, mean, prototypes, limits, choices)
+        return Node(route, level, labels, axes, offset, centres, host_mean, prototypes, limits, choices)
 
     def principal_components(self, sample: Array, weights: np.ndarray, most: int) -> tuple[Array, Array, Array]:
         """The features that have any weight, their axes (those features, components), and the sample along these.

@@ -1,9 +1,9 @@
 """Appearance parameters: what the picture looks like on, beside and between contours."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from gpucontour.backends.protocol import Array, Plane
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+from gpucontour.backends.protocol import Plane
 from gpucontour.descriptors.probes import probe_moments
 from gpucontour.descriptors.records import Stack
 from gpucontour.descriptors.scaling import soft_root
@@ -19,10 +19,10 @@ SIDE = 3
 SURROUNDINGS = 27
 
 
-def colour_and_texture(xp: Any, places: Sequence[str], moments: Array, values: Stack) -> None:
+def colour_and_texture(xp: ArrayModule, places: Sequence[str], moments: DeviceArray, values: Stack) -> None:
     """Add the (2, LOOKS, places, pictures, slots) means and deviations, named for where they were taken."""
 
-    def rows(*names: str) -> Array:
+    def rows(*names: str) -> DeviceArray:
         added = values.add(*(f"{place}_{name}" for name in names for place in places))
         return added.reshape(len(names), *moments.shape[2:])
 
@@ -35,7 +35,12 @@ def colour_and_texture(xp: Any, places: Sequence[str], moments: Array, values: S
 
 
 def surroundings(
-    canvas: Canvas, tile: Array, origin: Array, tangent: Array, values: Stack, along: Sequence[float] = (0,)
+    canvas: Canvas,
+    tile: DeviceArray,
+    origin: DeviceArray,
+    tangent: DeviceArray,
+    values: Stack,
+    along: Sequence[float] = (0,),
 ) -> None:
     """Colour and texture on a contour and to both sides, over all (..., pictures, slots) origins and ``along`` each."""
     xp = canvas.backend.xp

@@ -1,10 +1,8 @@
 """Symmetric pairs of segments, and their parameters."""
 
-from typing import Any
-
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.descriptors.appearance import LOOKS, colour_and_texture
 from gpucontour.descriptors.placement import in_own_axes, placement
 from gpucontour.descriptors.probes import probe_moments
@@ -20,12 +18,12 @@ MIN_SYMMETRY = 0.5
 BETWEEN = (0.25, 0.5, 0.75)
 
 
-def _at(array: Array, flat_slots: Array) -> Array:
+def _at(array: DeviceArray, flat_slots: DeviceArray) -> DeviceArray:
     """Look (..., pictures, slots) up by ``picture * slots + slot``."""
     return array.reshape(*array.shape[:-2], -1).take(flat_slots, axis=-1)
 
 
-def _facing(xp: Any, own: Array, other: Array) -> tuple[Array, Array, Array]:
+def _facing(xp: ArrayModule, own: DeviceArray, other: DeviceArray) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
     """Both segments' start, middle and end in the pair's own axes, and the gap between their middles.
 
     The real axis is the mid axis, from the first middle to the second, and the imaginary axis is the symmetric axis
@@ -38,7 +36,7 @@ def _facing(xp: Any, own: Array, other: Array) -> tuple[Array, Array, Array]:
     return own, xp.where(reverse, other[::-1], other), gap
 
 
-def _symmetries(xp: Any, own: Array, other: Array) -> tuple[Array, Array]:
+def _symmetries(xp: ArrayModule, own: DeviceArray, other: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
     """Bilateral symmetry, 1 at best, about the symmetric axis and about the mid axis."""
     size = xp.abs(own[2] - own[0]) + xp.abs(other[2] - other[0]) + TINY
     across = xp.abs(own[0] - other[0]) + xp.abs(own[2] - other[2])
@@ -46,7 +44,7 @@ def _symmetries(xp: Any, own: Array, other: Array) -> tuple[Array, Array]:
     return xp.maximum(1 - across / size, 0), xp.maximum(1 - along / size, 0)
 
 
-def _select(canvas: Canvas, segments: Segments, leading: int) -> tuple[Array, Array]:
+def _select(canvas: Canvas, segments: Segments, leading: int) -> tuple[DeviceArray, DeviceArray]:
     """The members (2, pictures, leading * KEPT) of the best pairs, as flat slots, and which of them are real."""
     xp = canvas.backend.xp
     pictures, slots = segments.weight.shape
@@ -80,7 +78,7 @@ def _select(canvas: Canvas, segments: Segments, leading: int) -> tuple[Array, Ar
     return members.reshape(2, pictures, -1), valid.reshape(pictures, -1)
 
 
-def _geometry(xp: Any, own: Array, other: Array, gap: Array) -> dict[str, Array]:
+def _geometry(xp: ArrayModule, own: DeviceArray, other: DeviceArray, gap: DeviceArray) -> dict[str, DeviceArray]:
     chords = xp.stack([own[2] - own[0], other[2] - other[0]])
     spans = xp.abs(chords) + 1
     size = spans.mean(axis=0)
@@ -118,7 +116,7 @@ def _geometry(xp: Any, own: Array, other: Array, gap: Array) -> dict[str, Array]
     }
 
 
-def _appearance(canvas: Canvas, segments: Segments, members: Array) -> dict[str, Array]:
+def _appearance(canvas: Canvas, segments: Segments, members: DeviceArray) -> dict[str, DeviceArray]:
     xp = canvas.backend.xp
     start, end = segments.lines.position[_at(segments.middle, members)]
     moments = probe_moments(canvas, _at(segments.tile, members[0]), start, end - start, [BETWEEN], LOOKS)

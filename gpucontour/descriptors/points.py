@@ -1,11 +1,11 @@
 """Single points of contours, each described by its own column of the local/global space and by its surroundings."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Contours, Plane
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+from gpucontour.backends.protocol import Contours, Plane
 from gpucontour.backends.residents import constant
 from gpucontour.descriptors.appearance import SIDE, surroundings
 from gpucontour.descriptors.placement import in_own_axes, on_canvas, placement, within_hull
@@ -32,7 +32,7 @@ FULL_STEP = 0.4
 _THIS_AND_NEXT = np.arange(2, dtype=np.int32)[:, None, None]
 
 
-def _evenly_spread(xp: Any, lines: Contours, tile: Array, slots: int) -> tuple[Array, Array]:
+def _evenly_spread(xp: ArrayModule, lines: Contours, tile: DeviceArray, slots: int) -> tuple[DeviceArray, DeviceArray]:
     """(pictures, slots) points at equal steps along each tile's contours, and whether it has any."""
     begin, end = lines.offsets.take(xp.searchsorted(lines.tile, tile + constant(xp, _THIS_AND_NEXT)))
     # A quarter keeps the product clear of whole numbers, where rounding would decide.
@@ -40,7 +40,7 @@ def _evenly_spread(xp: Any, lines: Contours, tile: Array, slots: int) -> tuple[A
     return xp.minimum(begin + steps.astype(np.int32), len(lines.position) - 1), end > begin
 
 
-def _windows(canvas: Canvas, lines: Contours, point: Array, half_windows: Sequence[int], values: Stack) -> None:
+def _windows(canvas: Canvas, lines: Contours, point: DeviceArray, half_windows: Sequence[int], values: Stack) -> None:
     """Each window's amplitude at its middle, and how much shorter its chord is than itself."""
     xp, halves = canvas.backend.xp, np.array(half_windows, np.int32)
     rows = values.add(*(f"{name}_{half}" for name in ("bow", "slack") for half in half_windows))
@@ -53,14 +53,14 @@ def _windows(canvas: Canvas, lines: Contours, point: Array, half_windows: Sequen
     xp.sqrt(xp.subtract(1.005, xp.minimum(slack, 1, out=slack), out=slack), out=slack)
 
 
-def _tangent(canvas: Canvas, lines: Contours, point: Array, half_window: int) -> Array:
+def _tangent(canvas: Canvas, lines: Contours, point: DeviceArray, half_window: int) -> DeviceArray:
     xp = canvas.backend.xp
     ends = walk(canvas.backend, lines, point, xp.ones(point.shape, np.float32), (-half_window, half_window))
     behind, ahead = lines.position.take(ends)
     return unit(xp, ahead - behind)
 
 
-def _place(canvas: Canvas, place: Array, tangent: Array) -> dict[str, Array]:
+def _place(canvas: Canvas, place: DeviceArray, tangent: DeviceArray) -> dict[str, DeviceArray]:
     xp = canvas.backend.xp
     offset, heading = in_own_axes(canvas.pose, place, tangent)
     tail = xp.tanh(8 * canvas.skew)
@@ -71,7 +71,7 @@ def _place(canvas: Canvas, place: Array, tangent: Array) -> dict[str, Array]:
     }
 
 
-def _profile(canvas: Canvas, tile: Array, position: Array, tangent: Array, values: Stack) -> None:
+def _profile(canvas: Canvas, tile: DeviceArray, position: DeviceArray, tangent: DeviceArray, values: Stack) -> None:
     xp = canvas.backend.xp
     sides = {f"{side}_{far}": sign * far for side, sign in (("left", -1j), ("right", 1j)) for far in PROFILE}
     probes = [(offset, plane) for offset in (0, *sides.values()) for plane in (Plane.SMOOTH, Plane.GRADIENT)]
@@ -87,7 +87,7 @@ def _profile(canvas: Canvas, tile: Array, position: Array, tangent: Array, value
     xp.log(grain, out=grain)
 
 
-def _breadth(canvas: Canvas, tile: Array, position: Array, tangent: Array, values: Stack) -> None:
+def _breadth(canvas: Canvas, tile: DeviceArray, position: DeviceArray, tangent: DeviceArray, values: Stack) -> None:
     """Tells a stalk from a blade, a leaflet from a lobe, and a narrow sinus from an open one."""
     inward = {f"breadth_{far}": 1j * far for far in BREADTHS}
     offsets = inward | {f"neighbour_{far}": -1j * far for far in GAPS}
@@ -95,7 +95,7 @@ def _breadth(canvas: Canvas, tile: Array, position: Array, tangent: Array, value
     canvas.backend.xp.clip(2 * figure - 0.5, 0, 1, out=values.add(*offsets))
 
 
-def _orientation(canvas: Canvas, place: Array, tangent: Array) -> dict[str, Array]:
+def _orientation(canvas: Canvas, place: DeviceArray, tangent: DeviceArray) -> dict[str, DeviceArray]:
     """Plants stand upright in a scene, but lie at any angle on a sheet, where these are 0."""
     xp, pose, in_scene = canvas.backend.xp, canvas.pose, (~canvas.on_sheet).astype(np.float32)
     return {

@@ -1,18 +1,16 @@
 """Values brought to a common scale."""
 
-from typing import Any
-
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 
 TINY = 1e-6
 
 
-def unit(xp: Any, vector: Array) -> Array:
+def unit(xp: ArrayModule, vector: DeviceArray) -> DeviceArray:
     """Complex numbers scaled to length 1; zero stays zero."""
     return vector * (1 / xp.maximum(xp.abs(vector), TINY))
 
 
-def soft_root(xp: Any, value: Array, knee: float, out: Array = None) -> Array:
+def soft_root(xp: ArrayModule, value: DeviceArray, knee: float, out: DeviceArray | None = None) -> DeviceArray:
     """A signed square root that turns linear below ``knee``, so that it does not magnify noise round zero."""
     size = xp.abs(value)
     size += knee

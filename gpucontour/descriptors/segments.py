@@ -1,10 +1,9 @@
 """Each picture's strongest segments, and their parameters."""
 
-from typing import Any
-
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Contours, Plane
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+from gpucontour.backends.protocol import Contours, Plane
 from gpucontour.descriptors.appearance import SURROUNDINGS, surroundings
 from gpucontour.descriptors.placement import in_own_axes, on_canvas, placement, within_hull
 from gpucontour.descriptors.probes import probe_moments, walk
@@ -18,7 +17,9 @@ STATIONS = (-1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1)
 AMPLITUDE_WINDOWS = (0, 2, 4, 6, 8)
 
 
-def _shape(xp: Any, space: Space, stations: Array, window: Array, path: Array, length: Array) -> dict[str, Array]:
+def _shape(
+    xp: ArrayModule, space: Space, stations: DeviceArray, window: DeviceArray, path: DeviceArray, length: DeviceArray
+) -> dict[str, DeviceArray]:
     """Parameters that need only the segment itself. ``path`` holds its stations in the pixels of its level."""
     middle = stations[4]
     chord = path[-1] - path[0]
@@ -52,7 +53,7 @@ def _shape(xp: Any, space: Space, stations: Array, window: Array, path: Array, l
     return values
 
 
-def _own_pose(xp: Any, place: Array, weight: Array) -> Pose:
+def _own_pose(xp: ArrayModule, place: DeviceArray, weight: DeviceArray) -> Pose:
     """The centre, main axis and spread of the segments themselves."""
     share = weight / (weight.sum(axis=1, keepdims=True) + TINY)
     centre = (share * place).sum(axis=1, keepdims=True)
@@ -61,7 +62,7 @@ def _own_pose(xp: Any, place: Array, weight: Array) -> Pose:
     return Pose(centre, axis, xp.sqrt((share * xp.square(xp.abs(offset))).sum(axis=1, keepdims=True)) + 1)
 
 
-def _appearance(canvas: Canvas, tile: Array, path: Array) -> dict[str, Array]:
+def _appearance(canvas: Canvas, tile: DeviceArray, path: DeviceArray) -> dict[str, DeviceArray]:
     xp = canvas.backend.xp
     # Sampled, because an outline's own contrast is a step in FIGURE rather than in luma.
     mean, deviation = probe_moments(canvas, tile, path, path, [[0]], [Plane.GRADIENT])[:, 0, 0]

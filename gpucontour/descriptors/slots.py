@@ -1,13 +1,13 @@
 """Which candidates fill a picture's fixed number of slots."""
 
-from typing import Any
-
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 
 
-def strongest(xp: Any, picture: Array, strength: Array, pictures: int, slots: int) -> tuple[Array, Array]:
+def strongest(
+    xp: ArrayModule, picture: DeviceArray, strength: DeviceArray, pictures: int, slots: int
+) -> tuple[DeviceArray, DeviceArray]:
     """Indices of each picture's strongest candidates as (pictures, slots), and which slots are filled."""
     # One integer key, with strength in coarse steps and ties in list order, sorts alike on every backend.
     most = (1 << 20) - 1

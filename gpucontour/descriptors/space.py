@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend, Contours
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+from gpucontour.backends.protocol import Backend, Contours
 
 HALF_WINDOWS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64], np.int32)
 # Seven places to a window find a bow's amplitude exactly and a corner's within an eighth, at a fixed cost.
@@ -33,19 +33,19 @@ class Shape(IntEnum):
 class Space:
     """(windows, points) arrays, a row for each of HALF_WINDOWS."""
 
-    left: Array  # float32 pixels; -1 where the window does not fit
-    right: Array
-    shape: Array  # uint8 Shape
+    left: DeviceArray  # float32 pixels; -1 where the window does not fit
+    right: DeviceArray
+    shape: DeviceArray  # uint8 Shape
 
 
 @dataclass(frozen=True)
 class Runs:
     """Candidate segments: (runs,) arrays."""
 
-    middle: Array  # int32 point
-    reach: Array  # float32 steps to either side
-    window: Array  # row of the space
-    strength: Array  # float32, from length and contrast
+    middle: DeviceArray  # int32 point
+    reach: DeviceArray  # float32 steps to either side
+    window: DeviceArray  # row of the space
+    strength: DeviceArray  # float32, from length and contrast
 
 
 def local_global_space(backend: Backend, lines: Contours) -> Space:
@@ -59,7 +59,9 @@ def local_global_space(backend: Backend, lines: Contours) -> Space:
     return Space(left, right, (left >= 0).view(np.uint8) + bent * (1 + side))
 
 
-def _runs_of_one_shape(xp: Any, lines: Contours, shape: Array) -> tuple[Array, Array, Array]:
+def _runs_of_one_shape(
+    xp: ArrayModule, lines: Contours, shape: DeviceArray
+) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
     """The row, first point and length of each run. A run across a closed contour's seam is listed once."""
     points = shape.shape[1]
     starts = xp.empty(shape.shape, bool)

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from gpucontour.backends.protocol import Array, Contours
+from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.protocol import Contours
 from gpucontour.descriptors.contours import canny_contours, figure_contours
 from gpucontour.descriptors.pairs import describe_pairs
 from gpucontour.descriptors.points import describe_points
@@ -27,9 +29,10 @@ class Described:
     outline: Contours
     tables: dict[str, Table]
 
-    def has_contours(self) -> Array:
+    def has_contours(self) -> DeviceArray:
         """(specimens,) bool."""
-        return sum(table.weight.sum(axis=1) for table in self.tables.values()) > 0
+        weight: Any = sum(table.weight.sum(axis=1) for table in self.tables.values())
+        return weight > 0
 
 
 def describe_batch(canvas: Canvas, settings: Settings, wanted: Mapping[str, Sequence[str]]) -> Described:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import DeviceArray
 from gpucontour.data.pictures import Picture
 from gpucontour.specimens.canvas import MOST_ENLARGED, Specimen, in_runs
 from gpucontour.specimens.finder import Survey
@@ -18,7 +18,7 @@ CROPS_AT_ONCE = 64
 _TO_RGB = np.linalg.inv(OPPONENT)
 
 
-def make_crops(survey: Survey, specimens: Sequence[Specimen], side: int, *, crop: bool) -> Iterator[Array]:
+def make_crops(survey: Survey, specimens: Sequence[Specimen], side: int, *, crop: bool) -> Iterator[DeviceArray]:
     """Runs of the specimens as (specimens, 3, side, side) uint8 RGB on the backend; without ``crop``, whole."""
     for run, larger in in_runs(survey, specimens, CROPS_AT_ONCE, side):
         yield _make_crops(survey, run, side, crop, larger)
@@ -26,7 +26,7 @@ def make_crops(survey: Survey, specimens: Sequence[Specimen], side: int, *, crop
 
 def _make_crops(
     survey: Survey, specimens: Sequence[Specimen], side: int, crop: bool, larger: dict[int, Picture]
-) -> Array:
+) -> DeviceArray:
     """``larger`` keeps the pictures that were decoded again, for their other leaves."""
     count, xp = len(specimens), survey.backend.xp
     pictures = [survey.pictures[specimen.picture] for specimen in specimens]

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.descriptors.records import Stack, Table
 from gpucontour.encode.codebooks import fit_codebook
 from gpucontour.encode.descriptors import Descriptors, shares_of, stacked
@@ -46,18 +45,20 @@ class Encoder:
             for name in encoding.feature_names(block.parameters)
         ]
 
-    def encode(self, xp: Any, tables: Mapping[str, Table]) -> Array:
+    def encode(self, xp: ArrayModule, tables: Mapping[str, Table]) -> DeviceArray:
         """(pictures, features) float32. A block has a length of about 1, or 0 if its table is empty."""
         parts = [encoding.encode(xp, descriptors) for encoding, descriptors in self._inputs(xp, tables)]
         return xp.concatenate(parts, axis=1)
 
-    def attribute(self, xp: Any, tables: Mapping[str, Table], coefficients: Array) -> list[Array]:
+    def attribute(self, xp: ArrayModule, tables: Mapping[str, Table], coefficients: DeviceArray) -> list[DeviceArray]:
         """Split ``encode(...) @ coefficients`` into a (pictures, parameters, slots) array for each block."""
         parts = xp.split(coefficients, np.cumsum(self.sizes)[:-1].tolist())
         inputs = zip(self._inputs(xp, tables), parts, strict=True)
         return [encoding.attribute(xp, descriptors, part) for (encoding, descriptors), part in inputs]
 
-    def _inputs(self, xp: Any, tables: Mapping[str, Table]) -> Iterator[tuple[Codebook | Histograms, Descriptors]]:
+    def _inputs(
+        self, xp: ArrayModule, tables: Mapping[str, Table]
+    ) -> Iterator[tuple[Codebook | Histograms, Descriptors]]:
         names = {block.table for block in self.blocks}
         ready = {name: (Stack.of(xp, tables[name].values), shares_of(tables[name])) for name in names}
         for block, encoding in zip(self.blocks, self.encodings, strict=True):
@@ -89,7 +90,7 @@ def fit_fisher_encoder(settings: Settings, samples: Mapping[str, np.ndarray]) ->
     return Encoder(blocks, tuple(codebooks))
 
 
-def sample_descriptors(xp: Any, table: Table, parameters: Sequence[str], count: int) -> Array:
+def sample_descriptors(xp: ArrayModule, table: Table, parameters: Sequence[str], count: int) -> DeviceArray:
     """(pictures, count, parameters): descriptors at equal steps of each picture's summed weight."""
     steps = (xp.arange(count, dtype=np.float32)[:, None] + 0.5) / count
     passed = (xp.cumsum(shares_of(table), axis=1)[:, None] < steps).sum(axis=2)

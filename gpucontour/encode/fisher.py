@@ -5,11 +5,10 @@ residuals are then linear in the parameters, so no descriptor is ever projected.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.backends.residents import constant, resident
 from gpucontour.backends.switch import backend_of
 from gpucontour.encode.descriptors import Descriptors
@@ -25,10 +24,10 @@ TINY = 1e-6
 class Codebook:
     """float32 arrays in the parameters' own units."""
 
-    words: Array  # (words, parameters)
-    axes: Array  # (axes, parameters): a residual to the half-whitened space
-    slopes: Array  # (words, parameters): with ``offsets``, each word's log-likelihood up to a constant
-    offsets: Array  # (words,)
+    words: np.ndarray  # (words, parameters)
+    axes: np.ndarray  # (axes, parameters): a residual to the half-whitened space
+    slopes: np.ndarray  # (words, parameters): with ``offsets``, each word's log-likelihood up to a constant
+    offsets: np.ndarray  # (words,)
 
     @property
     def size(self) -> int:
@@ -38,13 +37,13 @@ class Codebook:
         parts = [*(f"axis{index}" for index in range(len(self.axes))), "share"]
         return [f"word{word}_{part}" for word in range(len(self.words)) for part in parts]
 
-    def encode(self, xp: Any, descriptors: Descriptors) -> Array:
+    def encode(self, xp: ArrayModule, descriptors: Descriptors) -> DeviceArray:
         """(pictures, size)."""
         sums = self._sums(xp, descriptors)
         sums *= _gain(xp, sums)
         return sums.reshape(len(sums), -1)
 
-    def attribute(self, xp: Any, descriptors: Descriptors, coefficients: Array) -> Array:
+    def attribute(self, xp: ArrayModule, descriptors: Descriptors, coefficients: DeviceArray) -> DeviceArray:
         """Split ``encode(...) @ coefficients`` among the (pictures, parameters, slots) that made it."""
         values = descriptors.values(xp)
         assignment = self._assignment(xp, values, descriptors.share)
@@ -54,7 +53,7 @@ class Codebook:
         constants = worth[..., -1:] / values.shape[1] - slopes * xp.asarray(self.words)
         return values * (slopes.swapaxes(1, 2) @ assignment) + constants.swapaxes(1, 2) @ assignment
 
-    def _assignment(self, xp: Any, values: Array, share: Array) -> Array:
+    def _assignment(self, xp: ArrayModule, values: DeviceArray, share: DeviceArray) -> DeviceArray:
         """(pictures, words, slots): each descriptor's share, split among the words as ``word_sums`` splits it."""
         odds = xp.asarray(self.slopes) @ values
         odds += xp.asarray(self.offsets)[:, None]
@@ -63,7 +62,7 @@ class Codebook:
         odds *= share[:, None] / odds.sum(axis=1, keepdims=True)
         return odds
 
-    def _sums(self, xp: Any, descriptors: Descriptors) -> Array:
+    def _sums(self, xp: ArrayModule, descriptors: Descriptors) -> DeviceArray:
         """(pictures, words, axes + 1): each word's summed residual, and its share."""
         given = descriptors.stack, descriptors.rows, descriptors.share
         sums = backend_of(xp).word_sums(*given, self.slopes, self.offsets, LOWEST_ODDS)
@@ -83,7 +82,7 @@ def _passing_share(axes: np.ndarray) -> np.ndarray:
     return columns
 
 
-def _gain(xp: Any, sums: Array) -> Array:
+def _gain(xp: ArrayModule, sums: DeviceArray) -> DeviceArray:
     """The factors that take signed square roots, half even out the words, and give the whole a length of 1."""
     squared_gain = 1 / (xp.abs(sums) + KNEE)
     # A product, because NumPy sums short rows slowly.

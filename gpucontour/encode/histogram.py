@@ -1,11 +1,10 @@
 """The paper's image vector: ten bins for each parameter, across all descriptors."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.backends.residents import resident
 from gpucontour.encode.descriptors import Descriptors
 
@@ -18,8 +17,8 @@ KNEE = 1e-3
 class Histograms:
     """A value is shared between the two nearest of ten bin centres from ``low`` to ``high``."""
 
-    low: Array  # (parameters,) float32
-    high: Array
+    low: np.ndarray  # (parameters,) float32
+    high: np.ndarray
 
     @property
     def size(self) -> int:
@@ -28,24 +27,24 @@ class Histograms:
     def feature_names(self, parameters: tuple[str, ...]) -> list[str]:
         return [f"{name}_bin{index}" for name in parameters for index in range(BINS)]
 
-    def encode(self, xp: Any, descriptors: Descriptors) -> Array:
+    def encode(self, xp: ArrayModule, descriptors: Descriptors) -> DeviceArray:
         """(pictures, size)."""
         values, share = descriptors.values(xp), descriptors.share
         counts = self._counts(xp, self._places(xp, values), share)
         return (counts / xp.sqrt((counts + KNEE) * len(self.low))).reshape(len(values), -1)
 
-    def attribute(self, xp: Any, descriptors: Descriptors, coefficients: Array) -> Array:
+    def attribute(self, xp: ArrayModule, descriptors: Descriptors, coefficients: DeviceArray) -> DeviceArray:
         """Split ``encode(...) @ coefficients`` among the (pictures, parameters, slots) that made it."""
         places, share = self._places(xp, descriptors.values(xp)), descriptors.share
         worth = coefficients.reshape(-1, BINS) / xp.sqrt((self._counts(xp, places, share) + KNEE) * len(self.low))
         by_bin = (xp.maximum(1 - xp.abs(places - index), 0) * worth[..., index, None] for index in range(BINS))
         return sum(by_bin) * share[:, None]
 
-    def _places(self, xp: Any, values: Array) -> Array:
+    def _places(self, xp: ArrayModule, values: DeviceArray) -> DeviceArray:
         low, high = resident(xp, self.low)[:, None], resident(xp, self.high)[:, None]
         return xp.clip((values - low) * ((BINS - 1) / (high - low)), 0, BINS - 1)
 
-    def _counts(self, xp: Any, places: Array, share: Array) -> Array:
+    def _counts(self, xp: ArrayModule, places: DeviceArray, share: DeviceArray) -> DeviceArray:
         # A triangular bin is the second difference of max(place, bin): one pass and one product for each.
         limits = np.arange(-1, BINS + 1, dtype=np.float32).tolist()
         sums = xp.concatenate([xp.maximum(places, limit) @ share[..., None] for limit in limits], axis=2)

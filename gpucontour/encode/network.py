@@ -15,7 +15,8 @@ from typing import Any, Self
 import numpy as np
 from safetensors import SafetensorError
 
-from gpucontour.backends.protocol import Array, Backend
+from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.protocol import Backend
 from gpucontour.data.process_wide import SharedContext
 from gpucontour.encode.crops import make_crops
 from gpucontour.encode.weights import first_line, hub_file, hub_weights, import_timm, registered_name
@@ -54,7 +55,7 @@ class Network:
         runs = make_crops(survey, specimens, self.side, crop=crop)
         return np.concatenate([self.features(survey.backend, crops) for crops in runs])
 
-    def features(self, backend: Backend, crops: Array) -> np.ndarray:
+    def features(self, backend: Backend, crops: DeviceArray) -> np.ndarray:
         """The pooled features of (crops, 3, side, side) uint8 RGB, each with a mean square of 1."""
         loaded = self._loaded()
         import torch

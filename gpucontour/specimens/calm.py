@@ -46,7 +46,7 @@ class CalmRegions:
 def calm_regions(colours: np.ndarray) -> CalmRegions:
     """Of (3, pictures, side, side) opponent colours."""
     colours = np.ascontiguousarray(colours)
-    label, light = np.zeros(colours.shape[1:], int32), light_of(np, colours[0])
+    label, light = np.zeros(colours.shape[1:], int32), light_of(colours[0])
     room = np.empty(label.size // 2 + len(label), SUMS)
     picture = _label_and_sum(colours, light, label, room)
     return CalmRegions(colours, label, picture, room[: len(picture)].copy())

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend, Pyramid
+from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.protocol import Backend, Pyramid
 from gpucontour.backends.spare_threads import in_parts
 from gpucontour.data.pictures import Picture
 from gpucontour.settings import Settings
@@ -52,9 +53,9 @@ class Specimen:
 class Pose:
     """Where the plant lies on each canvas: (specimens, 1) arrays, in pixels of level 0."""
 
-    centre: Array
-    axis: Array  # unit vector along the main axis
-    radius: Array  # root mean square distance from the centre
+    centre: DeviceArray
+    axis: DeviceArray  # unit vector along the main axis
+    radius: DeviceArray  # root mean square distance from the centre
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,10 @@ class Canvas:
     backend: Backend
     pyramid: Pyramid
     pose: Pose
-    slimness: Array  # (specimens, 1): the figure's spread across its main axis over that along it
-    skew: Array  # (specimens, 1): positive where the figure's longer tail points along ``pose.axis``
-    on_sheet: Array  # (specimens, 1) bool
-    hull: Array  # (specimens, sides, 3) float32: the plant lies where each row times (x, y, 1) is at most 0
+    slimness: DeviceArray  # (specimens, 1): the figure's spread across its main axis over that along it
+    skew: DeviceArray  # (specimens, 1): positive where the figure's longer tail points along ``pose.axis``
+    on_sheet: DeviceArray  # (specimens, 1) bool
+    hull: DeviceArray  # (specimens, sides, 3) float32: the plant lies where each row times (x, y, 1) is at most 0
     picture: np.ndarray  # (specimens,): the index of its picture in the survey
     origin: np.ndarray  # (specimens,) complex: the canvas's top left corner in the full-size picture
     scale: np.ndarray  # (specimens,) float: full-size pixels per canvas pixel

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import DeviceArray
 from gpucontour.specimens.pyramid import FLARE
 
 # A dark ground counts as having this much light.
@@ -19,9 +19,9 @@ COLOUR_WEIGHT = 2.0
 LEAST_COLOUR = 3.0
 
 
-def light_of(xp: Any, luma: Array) -> Array:
+def light_of(luma: np.ndarray) -> np.ndarray:
     """What differences from a ground of this luma are shares of."""
-    return xp.maximum(luma + FLARE, LEAST_LIGHT)
+    return np.maximum(luma + FLARE, LEAST_LIGHT)
 
 
 def departure_axes(ground: np.ndarray) -> np.ndarray:
@@ -31,7 +31,7 @@ def departure_axes(ground: np.ndarray) -> np.ndarray:
     axes = np.zeros((len(ground), 3, 4))
     axes[:, 0, 0], axes[:, 0, 3] = -1, luma
     axes[:, 1:, 0], axes[:, 1:, 1:3], axes[:, 1:, 3] = -tint, np.eye(2), -FLARE * tint
-    return axes * (100 / light_of(np, luma))[:, None, None]
+    return axes * (100 / light_of(luma))[:, None, None]
 
 
 def to_colours(axes: np.ndarray) -> np.ndarray:
@@ -44,7 +44,7 @@ def to_colours(axes: np.ndarray) -> np.ndarray:
     return inverse
 
 
-def contrast_and_colour(xp: Any, darkening: Array, red: Array, yellow: Array) -> tuple[Array, Array]:
+def contrast_and_colour[A: (np.ndarray, DeviceArray)](xp: Any, darkening: A, red: A, yellow: A) -> tuple[A, A]:
     """The change in light, and how much greener, yellower or browner a pixel is than a shadow could be."""
     contrast = xp.abs(darkening)
     return contrast, xp.maximum(yellow + RED_WEIGHT * xp.abs(red), -red) - SHADOW_TINT * contrast

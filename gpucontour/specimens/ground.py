@@ -57,8 +57,8 @@ def find_grounds(calm: CalmRegions, expected: np.ndarray | None = None) -> Groun
     area = np.maximum(total["area"], 1)
     colour = total["colour"] / (STEPS * area[:, None])
     surface = _surface(cells)
-    relative = (surface[:, 0] - colour[:, :1, None]) / light_of(np, colour[:, :1, None])
-    light = np.log(light_of(np, surface[:, 0]))
+    relative = (surface[:, 0] - colour[:, :1, None]) / light_of(colour[:, :1, None])
+    light = np.log(light_of(surface[:, 0]))
     flat, uneven = colour @ _TO_RGB.T, (_TO_RGB @ surface.reshape(count, 3, -1)).reshape(surface.shape)
     return Grounds(
         colour=colour,
@@ -67,7 +67,7 @@ def find_grounds(calm: CalmRegions, expected: np.ndarray | None = None) -> Groun
         bare=total["area"] / side**2,
         rim=total["on_rim"] / (4 * side - 4),
         reach=_spread(total) / side**2,
-        grain=total["roughness"] / (STEPS * area * light_of(np, colour[:, 0])),
+        grain=total["roughness"] / (STEPS * area * light_of(colour[:, 0])),
         unevenness=np.sqrt((cells[:, 3] * relative**2).sum(axis=(1, 2)) / area),
         steepness=np.maximum(*(np.abs(np.diff(light, axis=axis)).max(axis=(1, 2)) for axis in (1, 2))),
     )
@@ -92,7 +92,7 @@ def _of_the_ground(sums: np.ndarray, picture: np.ndarray, count: int, expected: 
         return np.zeros(0, bool)
     area, on_rim = sums["area"], sums["on_rim"]
     colour = sums["colour"] / (STEPS * area[:, None])
-    light, tint = np.log(light_of(np, colour[:, 0])), tint_of(colour)
+    light, tint = np.log(light_of(colour[:, 0])), tint_of(colour)
 
     along_the_edge = (on_rim > 0.7 * np.sqrt(area)) & (sums["in_corners"] > 0)
 
@@ -114,7 +114,7 @@ def _of_the_ground(sums: np.ndarray, picture: np.ndarray, count: int, expected: 
     together = added(sums[largest], joins)
     score = _spread(together) * together["area"] ** 0.3
     if expected is not None:
-        unlike = np.abs(light[largest] - np.log(light_of(np, expected[:, :1]))) + 3 * np.abs(
+        unlike = np.abs(light[largest] - np.log(light_of(expected[:, :1]))) + 3 * np.abs(
             tint[largest] - tint_of(expected)[:, None]
         )
         score = score * np.exp(-8 * unlike)

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend, Plane, Pyramid
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+from gpucontour.backends.protocol import Backend, Plane, Pyramid
 from gpucontour.data.pictures import Picture
 from gpucontour.specimens.departure import LEAST_COLOUR, contrast_and_colour, departure_axes
 from gpucontour.specimens.finder import Survey, find_specimens
@@ -177,7 +177,7 @@ def _trace(survey: Survey, finding: Finding, tracings: Sequence[_Tracing]) -> li
     ]
 
 
-def _add_pale_tissue(xp: Any, planes: Array, allowed: Array, tracing: _Tracing) -> None:
+def _add_pale_tissue(xp: ArrayModule, planes: DeviceArray, allowed: DeviceArray, tracing: _Tracing) -> None:
     """Raise FIGURE on it. What lies only just beside the rest of the leaf is that leaf's own colour, spread by JPEG."""
     figure, steps = planes[int(Plane.FIGURE)], math.ceil(FRINGE / tracing.step)
     paleness = contrast_and_colour(xp, *planes[:3])[1] * allowed / np.float32(tracing.tissue)
@@ -185,7 +185,7 @@ def _add_pale_tissue(xp: Any, planes: Array, allowed: Array, tracing: _Tracing) 
     xp.maximum(figure, paleness * _widened(beyond_the_fringe, steps + 2), out=figure)
 
 
-def _widened(mask: Array, steps: int) -> Array:
+def _widened(mask: DeviceArray, steps: int) -> DeviceArray:
     """By so many pixels along rows and columns."""
     for _ in range(2):
         narrow, mask = mask, mask.copy(order="K")

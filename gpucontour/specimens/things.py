@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.backends.cpu import CpuBackend
 from gpucontour.backends.cpu.compiler import compiled, compiled_in_any_order
-from gpucontour.backends.protocol import Array, Backend, Limit, Pyramid, ThingRule
+from gpucontour.backends.protocol import Backend, Limit, Pyramid, ThingRule
 from gpucontour.backends.residents import constant, resident
 from gpucontour.specimens.departure import COLOUR_WEIGHT, LEAST_COLOUR, RED_WEIGHT, SHADOW_TINT, departure_axes
 from gpucontour.specimens.ground import PROBES, Grounds
@@ -63,7 +64,7 @@ _HOST = CpuBackend()
 class Views:
     """Pictures stretched to one square, with a spare pixel on every side. FIGURE is over 1 on things."""
 
-    pyramid: Pyramid  # on the host
+    pyramid: Pyramid  # the CPU backend's
     pixel: np.ndarray  # (pictures,) complex: a pixel's width and height in decoded pixels
     sheet: np.ndarray  # (pictures, SHEET_DIRECTIONS): the reach of the ground, in pixels of the view
     clear_of_frame: np.ndarray  # likewise, less FRAME_MARGIN
@@ -122,9 +123,9 @@ def view_things(
     sheet = xp.maximum(reach, -3.0 * side) + resident(xp, _BEYOND_CENTRES)
     hulls = xp.stack([sheet, _clear_of_the_frame(xp, sheet, side)])
     region = backend.mark_things(views, RULE, steps, xp.stack([limits[row] for row in Limit]), hulls, _DIRECTIONS)
-    planes, region, hulls = backend.fetch(views.planes, region, hulls)
-    whole, clear = hulls.astype(np.float64)
-    return Views(replace(views, planes=planes), pixel, whole, clear, region)
+    planes, labels, reaches = backend.fetch(views.planes, region, hulls)
+    whole, clear = reaches.astype(np.float64)
+    return Views(Pyramid(_HOST.send(planes)[0], views.tiles, views.levels), pixel, whole, clear, labels)
 
 
 @cache
@@ -142,7 +143,7 @@ def _noise_ranks(grounds: Grounds) -> np.ndarray:
     return np.arange(1, len(grounds) + 1) * len(PROBES) - 1 - above
 
 
-def _clear_of_the_frame(xp: Any, sheet: Array, side: int) -> Array:
+def _clear_of_the_frame(xp: ArrayModule, sheet: DeviceArray, side: int) -> DeviceArray:
     """The sheet's reach, less a margin wherever it falls short of the picture's."""
     whole = (side - 1) * np.maximum(_DIRECTIONS, 0).sum(axis=0)
     return sheet - (sheet < constant(xp, whole - 0.5)) * np.float32(FRAME_MARGIN * side)
@@ -151,9 +152,10 @@ def _clear_of_the_frame(xp: Any, sheet: Array, side: int) -> Array:
 def trace_things(views: Views) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
     """The rings round things in decoded pixels, each one's picture before them and its faint region after them."""
     lines = _HOST.trace(_HOST.isolines(views.pyramid, 1.0), SHORTEST_RING, np.zeros(len(views.pixel), np.float32))
-    places, outer, region = _rings(lines.position, lines.offsets, lines.tile, views.pixel, views.region)
-    bounds = lines.offsets.tolist()
-    return lines.tile[outer].astype(np.int64), [places[bounds[at] : bounds[at + 1]] for at in outer.tolist()], region
+    position, offsets, tile = _HOST.fetch(lines.position, lines.offsets, lines.tile)
+    places, outer, region = _rings(position, offsets, tile, views.pixel, views.region)
+    bounds = offsets.tolist()
+    return tile[outer].astype(np.int64), [places[bounds[at] : bounds[at + 1]] for at in outer.tolist()], region
 
 
 @compiled

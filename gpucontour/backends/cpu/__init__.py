@@ -7,18 +7,21 @@ import numpy as np
 from numpy import complex64, float32, int32
 
 from gpucontour.backends.cpu import chains, compiler, contours, lookups, memory, pyramid, things, words
-from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling, ThingRule
+from gpucontour.backends.protocol import Chains, Contours, Plane, Pyramid, Resampling, ThingRule
 from gpucontour.backends.residents import resident
+
+# Here alone, a device array is a host array too.
+type Array = Any
 
 # The dither is kept tiled for pyramids up to this width.
 WIDEST = 512
 
 
-def _xy(position: np.ndarray) -> np.ndarray:
+def _xy(position: Array) -> np.ndarray:
     return position.view(float32).reshape(-1, 2)
 
 
-def _chains(xy: np.ndarray, contrast: np.ndarray, tile: np.ndarray, follower: np.ndarray) -> Chains:
+def _chains(xy: Array, contrast: Array, tile: Array, follower: Array) -> Chains:
     return Chains(xy.view(complex64)[:, 0], contrast, tile, follower)
 
 
@@ -55,13 +58,15 @@ class CpuBackend:
     def pyramid(
         self, uploaded: Any, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
     ) -> Pyramid:
-        planes = memory.recycled((len(Plane) if len(gaussian) else int(Plane.SMOOTH), int(tiles[:, 1] @ tiles[:, 2])))
+        count = len(Plane) if len(gaussian) else int(Plane.SMOOTH)
+        planes: Array = memory.recycled((count, int(tiles[:, 1] @ tiles[:, 2])))
         levels = len(tiles) // len(resampling.sources)
-        dither = resident(np, dither, _tiled) if tiles[:, 2].max() <= WIDEST else _tiled(dither, tiles[:, 2].max())
+        widest = tiles[:, 2].max()
+        noise = resident(np, dither, _tiled) if widest <= WIDEST else _tiled(dither, widest)
         flare, cleared = float32(resampling.flare), resampling.cleared
         each = resampling.sources.tolist(), resampling.boxes, resampling.gains, resampling.colours, resampling.sheets
         for source, box, gains, colours, sheet, own in zip(*each, tiles.reshape(-1, levels, 3), strict=True):
-            pyramid.fill(uploaded[source], box, gains, flare, colours, cleared, sheet, dither, gaussian, own, planes)
+            pyramid.fill(uploaded[source], box, gains, flare, colours, cleared, sheet, noise, gaussian, own, planes)
         return Pyramid(planes, tiles, levels)
 
     def probe_views(self, views: Pyramid, rule: ThingRule, steps: int, signs: Array, places: np.ndarray) -> Array:
@@ -75,7 +80,13 @@ class CpuBackend:
         return reach
 
     def mark_things(
-        self, views: Pyramid, rule: ThingRule, steps: int, limits: Array, hulls: Array, directions: np.ndarray
+        self,
+        views: Pyramid,
+        rule: ThingRule,
+        steps: int,
+        limits: Array,
+        hulls: Array,
+        directions: np.ndarray,
     ) -> Array:
         label = np.zeros((len(views.tiles), *views.tiles[0, 1:]), int32)
         things.mark(views.planes, rule, steps, limits, hulls, directions, label)
@@ -112,14 +123,26 @@ class CpuBackend:
         lookups.chords(_xy(lines.position), lines.contour, lines.offsets, lines.closed, point, half_windows, out)
 
     def sample(
-        self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
+        self,
+        pyramid: Pyramid,
+        tile: Array,
+        origin: Array,
+        step: Array,
+        offsets: np.ndarray,
+        planes: np.ndarray,
     ) -> Array:
         values = np.empty((len(offsets), len(tile)), float32)
         lookups.sample(pyramid.planes, pyramid.tiles, tile, origin, step, offsets, planes, values)
         return values
 
     def sample_moments(
-        self, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
+        self,
+        pyramid: Pyramid,
+        tile: Array,
+        origin: Array,
+        step: Array,
+        offsets: np.ndarray,
+        planes: np.ndarray,
     ) -> Array:
         moments = np.empty((2, len(planes), len(offsets), len(tile)), float32)
         origin, step = np.ascontiguousarray(origin), np.ascontiguousarray(step)
@@ -132,7 +155,13 @@ class CpuBackend:
         return nearest
 
     def word_sums(
-        self, values: Array, rows: np.ndarray, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float
+        self,
+        values: Array,
+        rows: np.ndarray,
+        share: Array,
+        slopes: np.ndarray,
+        offsets: np.ndarray,
+        lowest: float,
     ) -> Array:
         sums = np.empty((len(share), len(slopes), len(rows) + 1), float32)
         # Read-only or not, and of whatever type, they share one compiled form.
@@ -148,8 +177,10 @@ class CpuBackend:
 
 @compiler.rehearsal
 def _loops_that_not_every_preset_uses() -> None:
-    backend, place, size, index = CpuBackend(), np.zeros(1, complex64), np.ones(1, float32), np.zeros(1, int32)
-    point = Contours(place, size, index, np.arange(2, dtype=int32), np.zeros(1, bool), index)
+    backend = CpuBackend()
+    place, size, index = backend.send(np.zeros(1, complex64), np.ones(1, float32), np.zeros(1, int32))
+    offsets, closed = backend.send(np.arange(2, dtype=int32), np.zeros(1, bool))
+    point = Contours(place, size, index, offsets, closed, index)
     backend.amplitudes(point, index + 1, index[None])
     backend.chords(point, index, index, np.empty((2, 1, 1), float32))
     pixel = Pyramid(size[None], np.array([[0, 1, 1]]), 1)

@@ -5,9 +5,10 @@ import numpy as np
 from cucim.skimage.feature import canny
 from numpy import complex64, float32, int32
 
+from gpucontour.backends.arrays import DeviceArray
 from gpucontour.backends.gpu.launcher import countable, empty, launch, prefix_sums, total
 from gpucontour.backends.gpu.pyramid import largest_area
-from gpucontour.backends.protocol import Array, Chains, Plane, Pyramid
+from gpucontour.backends.protocol import Chains, Plane, Pyramid
 from gpucontour.backends.residents import resident
 
 # In the mosaic every tile's threshold lies from 1 to 2; the exact one is applied afterwards.
@@ -28,11 +29,11 @@ def mosaic_layout(tiles: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
     return corners, (int(shelf_heights.sum()), pitch)
 
 
-def _no_flags(count: int) -> Array:
+def _no_flags(count: int) -> DeviceArray:
     return cupy.zeros(countable(count // 2) // 16 + 1, np.uint32)
 
 
-def _ranks(words: Array) -> tuple[tuple[Array, Array], int]:
+def _ranks(words: DeviceArray) -> tuple[tuple[DeviceArray, DeviceArray], int]:
     """The arrays of the kernels' ``Ranks``, and how many flags are set."""
     counts = cupy.empty(len(words), int32)
     launch("flags.count_flags", 1, len(words), len(words), words, counts)
@@ -40,7 +41,7 @@ def _ranks(words: Array) -> tuple[tuple[Array, Array], int]:
     return (words, sums), total(sums)
 
 
-def _maxima(pyramid: Pyramid, table: Array, thresholds: Array) -> Array:
+def _maxima(pyramid: Pyramid, table: DeviceArray, thresholds: DeviceArray) -> DeviceArray:
     """A flag for each pixel that is an edge, from one call of cuCIM."""
     count, area = len(pyramid.tiles), largest_area(pyramid.tiles)
     corners, (height, pitch) = mosaic_layout(pyramid.tiles)
@@ -54,7 +55,7 @@ def _maxima(pyramid: Pyramid, table: Array, thresholds: Array) -> Array:
     return words
 
 
-def edges(pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
+def edges(pyramid: Pyramid, thresholds: DeviceArray, min_alignment: float) -> Chains:
     count, area, table = len(pyramid.tiles), largest_area(pyramid.tiles), resident(cupy, pyramid.tiles)
     ranks, points = _ranks(_maxima(pyramid, table, thresholds))
     position, tangent, contrast = empty(points, complex64, complex64, float32)

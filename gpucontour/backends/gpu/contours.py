@@ -3,15 +3,16 @@
 import cupy
 from numpy import bool_, complex64, float32, int32, int64
 
+from gpucontour.backends.arrays import DeviceArray
 from gpucontour.backends.gpu.launcher import empty, launch, prefix_sums, total
-from gpucontour.backends.protocol import Array, Chains, Contours
+from gpucontour.backends.protocol import Chains, Contours
 
 # A round makes each window 16 times as long. A loop must fit twice in the last, so it may have 2**23 points: more
 # than the two to a pixel of the largest tile that the settings allow.
 JUMPS, ROUNDS = 15, 6
 
 
-def _ranked(follower: Array) -> Array:
+def _ranked(follower: DeviceArray) -> DeviceArray:
     """Each point's finished ``Window``: (points, 4) int32."""
     points = len(follower)
     leader = cupy.full(points, -1, int32)
@@ -24,7 +25,7 @@ def _ranked(follower: Array) -> Array:
     return windows
 
 
-def trace(chains: Chains, min_length: float, min_peaks: Array) -> Contours:
+def trace(chains: Chains, min_length: float, min_peaks: DeviceArray) -> Contours:
     points = len(chains.follower)
     windows, sizes = _ranked(chains.follower), cupy.zeros(points, int32)
     launch("trace.size_paths", 1, points, points, chains.follower, windows, sizes)

@@ -7,7 +7,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import DeviceArray
 
 # Without fused multiply-adds, the kernels round as the CPU loops do.
 OPTIONS = ("--std=c++17", "--fmad=false")
@@ -60,16 +60,16 @@ def launch(name: str, rows: int, items: int, *arguments: Any) -> None:
         _kernel(name)((across, down), (THREADS,), tuple(_argument(value) for value in arguments))
 
 
-def prefix_sums(counts: Array) -> Array:
+def prefix_sums(counts: DeviceArray) -> DeviceArray:
     """Inclusive, and of the counts' own type."""
     return cupy.cumsum(counts, dtype=counts.dtype) if len(counts) else counts
 
 
-def total(sums: Array) -> int:
+def total(sums: DeviceArray) -> int:
     """The last prefix sum. This waits for the device."""
     return int(sums[-1]) if len(sums) else 0
 
 
-def empty(count: int, *dtypes: type) -> list[Array]:
+def empty(count: int, *dtypes: type) -> list[DeviceArray]:
     """An output of ``count`` items for each type."""
     return [cupy.empty(count, dtype) for dtype in dtypes]

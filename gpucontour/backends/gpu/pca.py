@@ -6,10 +6,10 @@ from typing import Any
 
 import cupy
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import DeviceArray
 
 
-def principal_axes(samples: Array, count: int) -> Array:
+def principal_axes(samples: DeviceArray, count: int) -> DeviceArray:
     # cuML refuses a single sample or feature.
     if find_spec("cuml") is None or min(samples.shape) < 2:
         from gpucontour.backends.cpu import CpuBackend
@@ -23,7 +23,7 @@ def principal_axes(samples: Array, count: int) -> Array:
     return _by_cuml(coordinates.T, count) @ basis.T
 
 
-def _by_cuml(samples: Array, count: int) -> Array:
+def _by_cuml(samples: DeviceArray, count: int) -> DeviceArray:
     # cuML works in place on an array that is in Fortran order already, so it gets a copy.
     fitted = _cuml_pca()(n_components=int(count), svd_solver="full", output_type="cupy").fit(samples.copy(order="F"))
     return cupy.ascontiguousarray(fitted.components_)

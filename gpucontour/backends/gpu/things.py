@@ -4,24 +4,25 @@ import cupy
 import numpy as np
 from numpy import complex64, float32, int32, int64
 
+from gpucontour.backends.arrays import DeviceArray
 from gpucontour.backends.gpu.launcher import launch
-from gpucontour.backends.protocol import Array, Pyramid, ThingRule
+from gpucontour.backends.protocol import Pyramid, ThingRule
 from gpucontour.backends.residents import constant
 
 
-def _stack(views: Pyramid, rule: ThingRule) -> tuple[int, int, Array, Array]:
+def _stack(views: Pyramid, rule: ThingRule) -> tuple[int, int, DeviceArray, DeviceArray]:
     """The arguments that these kernels begin with."""
     return len(views.tiles), int(views.tiles[0, 1]), views.planes, constant(cupy, np.array(rule, float32))
 
 
-def probe(views: Pyramid, rule: ThingRule, steps: int, signs: Array, places: np.ndarray) -> Array:
+def probe(views: Pyramid, rule: ThingRule, steps: int, signs: DeviceArray, places: np.ndarray) -> DeviceArray:
     count, found = len(signs), cupy.empty((3, len(signs), len(places)), float32)
     where = (len(places), constant(cupy, places))
     launch("things.probe_views", count, len(places), *_stack(views, rule), steps, signs, *where, found)
     return found
 
 
-def bare_reach(views: Pyramid, rule: ThingRule, limits: Array, toward: np.ndarray) -> Array:
+def bare_reach(views: Pyramid, rule: ThingRule, limits: DeviceArray, toward: np.ndarray) -> DeviceArray:
     count, side, *_ = stack = _stack(views, rule)
     directions = toward.shape[1]
     ends, reach = cupy.empty((count, 2, side), int32), cupy.empty((count, directions), float32)
@@ -30,7 +31,9 @@ def bare_reach(views: Pyramid, rule: ThingRule, limits: Array, toward: np.ndarra
     return reach
 
 
-def mark(views: Pyramid, rule: ThingRule, steps: int, limits: Array, hulls: Array, directions: np.ndarray) -> Array:
+def mark(
+    views: Pyramid, rule: ThingRule, steps: int, limits: DeviceArray, hulls: DeviceArray, directions: np.ndarray
+) -> DeviceArray:
     count, side, *_ = stack = _stack(views, rule)
     spans, green_on_rim = cupy.empty((count, side, 2), complex64), cupy.zeros(count, int64)
     sides = (hulls, directions.shape[1], constant(cupy, directions))

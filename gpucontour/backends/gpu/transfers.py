@@ -6,13 +6,13 @@ import cupy
 import cupyx
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import DeviceArray
 
 # Every array starts on a multiple of this many bytes, which suits any type.
 ALIGNMENT = 16
 
 
-def send(arrays: Sequence[np.ndarray]) -> list[Array]:
+def send(arrays: Sequence[np.ndarray]) -> list[DeviceArray]:
     """One upload of all their bytes, of which the results are views."""
     starts = np.cumsum([0, *(-(-array.nbytes // ALIGNMENT) * ALIGNMENT for array in arrays)]).tolist()
     spans = [slice(start, start + array.nbytes) for start, array in zip(starts, arrays, strict=False)]
@@ -23,7 +23,7 @@ def send(arrays: Sequence[np.ndarray]) -> list[Array]:
     return [sent[span].view(array.dtype).reshape(array.shape) for span, array in zip(spans, arrays, strict=True)]
 
 
-def fetch(arrays: Sequence[Array]) -> list[np.ndarray]:
+def fetch(arrays: Sequence[cupy.ndarray]) -> list[np.ndarray]:
     """Copies into pinned memory queue up behind each other, so waiting for the last waits for all."""
     fetched = [cupyx.empty_pinned(array.shape, array.dtype) for array in arrays]
     filled = [(array, own) for array, own in zip(arrays, fetched, strict=True) if array.size]
