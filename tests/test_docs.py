@@ -4,6 +4,7 @@ import csv
 import re
 import runpy
 import shlex
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from string import Template
 
@@ -52,6 +53,20 @@ def test_relative_links_and_anchors_resolve(page):
 def test_the_page_of_parameters_is_current():
     page = runpy.run_path(ROOT / "docs" / "parameters.py")["page"]()
     assert (ROOT / "docs" / "parameters.md").read_text(encoding="utf-8") == page, "run: python docs/parameters.py"
+
+
+def test_the_readme_shows_what_its_command_gives(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = runpy.run_path(ROOT / "docs" / "scan.py")
+    lines = (ROOT / "README.md").read_text(encoding="utf-8").splitlines()
+    assert script["COMMAND"] in lines
+
+    table = takewhile(bool, dropwhile(lambda line: not line.startswith("| leaf |"), lines))
+    header, _, *rows = (line.strip("| ").split(" | ") for line in table)
+    measured = script["measure"]()
+    shown = pd.DataFrame(rows, columns=header).astype(measured.dtypes)
+    # The README rounds to tenths, and other processors round otherwise.
+    pd.testing.assert_frame_equal(shown, measured, rtol=0.002, atol=0.1, obj="the rows of: python docs/scan.py")
 
 
 def test_the_tutorial_runs(tmp_path, monkeypatch):
