@@ -17,6 +17,7 @@ from gpucontour import __version__
 from gpucontour.batches.threads import safe_to_fork
 from gpucontour.cli.console import hold_closed_streams
 from gpucontour.cli.failures import ReportingGroup
+from gpucontour.cli.groups import spread
 
 OBJECTS_BETWEEN_SEARCHES = 200_000
 
@@ -47,7 +48,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"{__name__}.{_name}"), _name))
+    app.command(_name)(spread(getattr(import_module(f"{__name__}.{_name}"), _name)))
 
 
 def _show_version(asked: bool) -> None:

@@ -1,11 +1,11 @@
 """Accuracies, as the commands print them."""
 
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpucontour.cli.answers import write_answers
 from gpucontour.cli.console import print_line, print_table, say, say_notes
+from gpucontour.cli.groups import Results
 
 if TYPE_CHECKING:
     from gpucontour.classify.tree import Tree
@@ -78,15 +78,13 @@ def _print_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
         print_line(f"Not scored: {', '.join(evaluation.unscored)}")
 
 
-def present(
-    model: "Model | None", evaluation: "Evaluation", as_json: bool, report: Path | None, answers: Path | None
-) -> None:
+def present(model: "Model | None", evaluation: "Evaluation", results: Results) -> None:
     """Print the figures first, so that a file that cannot be written does not lose them."""
-    _print_evaluation(evaluation, as_json)
-    if answers:
+    _print_evaluation(evaluation, results.as_json)
+    if answers := results.answers:
         write_answers(evaluation, answers)
         say(f"Wrote {answers}.")
-    if report:
+    if report := results.report:
         from gpucontour.report.page import write_report
 
         write_report(model, evaluation, report)

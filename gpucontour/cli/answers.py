@@ -1,33 +1,14 @@
 """``--answers``: each scored picture in a CSV file, to look for wrong labels in."""
 
 import csv
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
-
-from gpucontour.cli import options
 from gpucontour.data.escaping import spreadsheet_cell
 from gpucontour.data.outputs import replacing
-from gpucontour.errors import OutputError
 
 if TYPE_CHECKING:
-    from gpucontour.data.samples import Dataset
     from gpucontour.evaluation.scoring import Evaluation
-
-AnswersFile = Annotated[
-    Path | None,
-    Option(metavar="FILE.csv", help="Also write each picture's answer, likeliest labelling mistakes first."),
-]
-
-
-def check_outputs(report: Path | None, answers: Path | None, dataset: "Dataset", *named: Path | None) -> None:
-    """Neither file may replace an input, or the other."""
-    for output in filter(None, (report, answers)):
-        options.check_output(output, dataset, *named)
-    if report and answers and os.path.realpath(report) == os.path.realpath(answers):
-        raise OutputError(f"cannot write {answers}: --report goes there")
 
 
 def write_answers(evaluation: "Evaluation", path: Path) -> None:

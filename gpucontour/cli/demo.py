@@ -1,5 +1,6 @@
 """``gpucontour demo``."""
 
+import os
 import shlex
 from itertools import chain, count
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from gpucontour.cli import options
+from gpucontour.cli import groups
 from gpucontour.cli.console import print_line, say
 from gpucontour.cli.evaluate import evaluate
 from gpucontour.cli.explain import explain
@@ -25,8 +26,8 @@ def demo(
     pictures: Annotated[
         int, Option(min=2, max=1000, metavar="N", help="Training pictures of each species; half as many test.")
     ] = 12,
-    backend: options.Backend = None,
-    jobs: options.Jobs = None,
+    *,
+    cores: groups.Cores,
 ) -> None:
     """Try it all on synthetic leaves.
 
@@ -42,14 +43,15 @@ def demo(
     leaf = write_leaves(testing, pictures // 2, seed=1)[0]
     print_line("These leaves are synthetic: the figures show that the program works, not how well it knows real ones.")
 
+    run, asking = groups.AnyMachines(**vars(cores)), groups.Asking()
     _announce("train", training, "--model", model)
-    train([training], model, backend=backend, jobs=jobs)
+    train([training], model, opinion=groups.NewNetwork(), run=run)
     _announce("evaluate", model, testing, "--report", report)
-    evaluate(model, [testing], report=report, backend=backend, jobs=jobs)
+    evaluate(model, [testing], results=groups.Results(report=report), route=groups.Route(), asking=asking, run=run)
     _announce("predict", model, leaf, "--top", 3)
-    predict(model, [leaf], top=3, backend=backend, jobs=jobs)
+    predict(model, [leaf], top=3, route=groups.Route(), asking=asking, run=run)
     _announce("explain", model, leaf, "--output", figure)
-    explain(model, leaf, figure, backend=backend, jobs=jobs)
+    explain(model, leaf, figure, subject=groups.Subject(), asking=asking, run=run)
     print_line()
     print_line(f"Open {report} and {figure}.")
 
@@ -63,7 +65,8 @@ def _empty_folder(asked: Path | None) -> Path:
     """Never one that holds anything, not even an earlier demo: its user may have added to it."""
     numbered = (Path(f"{DEFAULT_FOLDER}-{number}") for number in count(2))
     for folder in [asked] if asked else chain([Path(DEFAULT_FOLDER)], numbered):
-        if not any(folder.iterdir()) if folder.is_dir() else not (folder.exists() or folder.is_symlink()):
+        is_taken = any(folder.iterdir()) if folder.is_dir() else os.path.lexists(folder)
+        if not is_taken:
             folder.mkdir(parents=True, exist_ok=True)
             return folder
     raise OutputError(f"the demo needs a new or empty folder, and {asked} is neither")

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gpucontour.cli import options
+from gpucontour.cli import groups, options
 from gpucontour.cli.console import print_line, print_table, say
-from gpucontour.cli.network import Ask, Weights
 
 if TYPE_CHECKING:
     from gpucontour.explaining.explanation import Explanation
@@ -20,14 +19,10 @@ def explain(
     parameters: Annotated[
         bool, Option("--parameters", help="Also list the model's own parameters that weigh most.")
     ] = False,
-    leaf: options.Leaf = None,
-    background: options.Background = None,
-    organ: options.Organ = None,
-    weights: Weights = None,
-    ask: Ask = None,
-    backend: options.Backend = None,
-    jobs: options.Jobs = None,
-    max_pixels: options.MaxPixels = None,
+    *,
+    subject: groups.Subject,
+    asking: groups.Asking,
+    run: groups.OnePicture,
 ) -> None:
     """Say why a picture gets its species and not another.
 
@@ -35,23 +30,13 @@ def explain(
     The figure colours the picture's contours by their share in the answer.
     """
     from gpucontour.explaining import explanation
-    from gpucontour.model_file import load_model
 
     if output:
         from gpucontour.report.explanation import explanation_figure
         from gpucontour.report.plate import check_figure_destination, save_figure
 
-        check_figure_destination(output, [model, image, *filter(None, [weights])])
-    execution = options.execution_from(backend, jobs, max_pixels)
-    found = explanation.explain(
-        load_model(model).asking(ask, weights),
-        image,
-        against,
-        leaf=leaf,
-        background=background,
-        organ=organ,
-        execution=execution,
-    )
+        check_figure_destination(output, [model, image, *filter(None, [asking.weights])])
+    found = explanation.explain(asking.load(model), image, against, **vars(subject), execution=run.execution())
     _print(found)
     if parameters:
         _print_parameters(found)

@@ -7,10 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
-from gpucontour.cli import options
+from gpucontour.cli import groups, options
 from gpucontour.cli.console import print_line, say_notes
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
-from gpucontour.cli.network import Ask, Weights
 from gpucontour.data.outputs import check_destination
 from gpucontour.errors import SettingsError
 
@@ -61,27 +60,22 @@ def extract(
     ] = Objects.leaves,
     background: options.Background = None,
     plant_from: options.PlantFrom = None,
-    weights: Weights = None,
-    ask: Ask = None,
-    backend: options.Backend = None,
-    jobs: options.Jobs = None,
-    max_pixels: options.MaxPixels = None,
-    decoder: options.Decoder = options.DecoderName.host,
-    scheduler: options.Scheduler = None,
+    *,
+    asking: groups.Asking,
+    run: groups.AnyMachines,
 ) -> None:
     """Write image vectors or measurements as a table."""
     from gpucontour.data.survey import name_some
     from gpucontour.extraction import check_folder, files, tables
-    from gpucontour.model_file import load_model
 
-    if (ask or weights) and not model:
+    if (asking.ask or asking.weights) and not model:
         raise SettingsError("--ask and --weights go with a --model that has a network")
-    check_destination(output, filter(None, (model, weights)))
+    check_destination(output, filter(None, (model, asking.weights)))
     written = files.extract(
         inputs,
         output,
         table=str(table),
-        model=load_model(model).asking(ask, weights) if model else None,
+        model=asking.load(model) if model else None,
         preset=preset,
         changes=asdict(options.settings_from(preset or tables.PLAIN_PRESET, assignments)) if assignments else None,
         dpi=dpi,
@@ -92,7 +86,7 @@ def extract(
         objects=str(objects),
         background=background and str(background),
         check=check,
-        execution=options.execution_from(backend, jobs, max_pixels, decoder, scheduler),
+        execution=run.execution(),
     )
     say_notes(written.notes)
     if (empty := written.empty) and table not in tables.LEAF_TABLES:

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from gpucontour.cli import options
 from gpucontour.cli.accuracies import print_nodes
 from gpucontour.cli.console import print_line, print_table, say, say_notes
+from gpucontour.cli.destinations import check_output
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
 from gpucontour.cli.network import print_opinion
 from gpucontour.errors import SettingsError
@@ -46,7 +47,7 @@ def inspect(
 
     report = inspect_data(*paths, plant_from=plant_from, truth=truth)
     if manifest:
-        options.check_output(manifest, report.dataset, *paths, truth)
+        check_output(manifest, report.dataset, *paths, truth)
         write_manifest(manifest, report.dataset.samples)
         say(f"Wrote {manifest}.")
     say_notes(report.dataset.notes)

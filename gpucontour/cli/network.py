@@ -1,10 +1,6 @@
-"""The options for a network's second opinion, and what the commands say of it."""
+"""What the commands say of a network's second opinion."""
 
-from enum import StrEnum
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
+from typing import TYPE_CHECKING
 
 from gpucontour.cli.console import print_line, print_table
 
@@ -14,25 +10,6 @@ if TYPE_CHECKING:
 
 # Under this cross-validated accuracy of the species, ``train`` suggests a network.
 LOW_ACCURACY = 0.8
-
-
-class When(StrEnum):
-    unsure = "unsure"
-    always = "always"
-    never = "never"
-
-
-Network = Annotated[
-    str | None,
-    Option(metavar="NAME", help="Add a network's second opinion: dinov2, or any name in timm's registry."),
-]
-Weights = Annotated[
-    Path | None, Option(metavar="FILE", help="The network's weights as a safetensors file, in place of the hub's.")
-]
-Ask = Annotated[
-    When | None,
-    Option(help="When the network is asked; never needs no torch. Default: unsure, or what train was given."),
-]
 
 
 def advice(trained: "Training") -> list[str]:

@@ -1,8 +1,8 @@
-"""The arguments and options that commands share, and the library's records made from them."""
+"""The arguments and options that commands share. Choices are spelt out, so that ``--help`` needs no library."""
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,13 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gpucontour.batches.threads import thread_environment
-from gpucontour.cli.console import progress_bar
-from gpucontour.data.outputs import check_destination
 from gpucontour.errors import SettingsError
 
 if TYPE_CHECKING:
-    from gpucontour.batches.records import Execution
-    from gpucontour.data.samples import Dataset
     from gpucontour.settings import Settings
 
 
@@ -42,7 +38,14 @@ class BackgroundName(StrEnum):
     natural = "natural"
 
 
+class When(StrEnum):
+    unsure = "unsure"
+    always = "always"
+    never = "never"
+
+
 DATA_HELP = "A folder of class folders, a CSV manifest or an ImageCLEF folder."
+PRESET_HELP = "default, fast, accurate or paper."
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file from train.")]
 Data = Annotated[list[Path], Argument(metavar="DATA", help=DATA_HELP)]
@@ -62,7 +65,7 @@ MaxPixels = Annotated[int | None, Option(min=1, metavar="N", help="Refuse larger
 Decoder = Annotated[DecoderName, Option(help="Where JPEG files are decoded; device needs the GPU backend.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 
-Preset = Annotated[str, Option(metavar="NAME", help="default, fast or paper.")]
+Preset = Annotated[str, Option(metavar="NAME", help=PRESET_HELP)]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Change a setting; repeatable. 'gpucontour settings' lists them."),
@@ -81,30 +84,24 @@ Background = Annotated[
 Organ = Annotated[str | None, Option(metavar="NAME", help="Every picture's organ. Default: from the pixels.")]
 UseMetadata = Annotated[bool, Option("--use-metadata", help="Take background and organ from the XML or manifest.")]
 
+Network = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Add a network's second opinion: dinov2, or any name in timm's registry."),
+]
+Weights = Annotated[
+    Path | None, Option(metavar="FILE", help="The network's weights as a safetensors file, in place of the hub's.")
+]
+Ask = Annotated[
+    When | None,
+    Option(help="When the network is asked; never needs no torch. Default: unsure, or what train was given."),
+]
+
 Json = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report to open in a browser.")]
-
-
-def execution_from(
-    backend: str | None,
-    jobs: int | None,
-    max_pixels: int | None = None,
-    decoder: str = DecoderName.host,
-    scheduler: str | None = None,
-    workspace: Path | None = None,
-) -> "Execution":
-    """The options' ``Execution``, with a progress bar."""
-    from gpucontour.batches.records import Execution
-
-    return Execution(
-        backend=backend and str(backend),
-        jobs=jobs,
-        max_pixels=max_pixels or Execution.max_pixels,
-        decoder=str(decoder),
-        scheduler=scheduler,
-        workspace=workspace,
-        progress=progress_bar,
-    )
+AnswersFile = Annotated[
+    Path | None,
+    Option(metavar="FILE.csv", help="Also write each picture's answer, likeliest labelling mistakes first."),
+]
 
 
 def settings_from(preset: str, assignments: Sequence[str] | None) -> "Settings":
@@ -123,18 +120,3 @@ def settings_from(preset: str, assignments: Sequence[str] | None) -> "Settings":
 def assignment(name: str, value: object) -> str:
     """A setting as ``--set`` takes it."""
     return f"{name}={','.join(value) if isinstance(value, tuple) else str(value).lower()}"
-
-
-def check_output(output: Path, dataset: "Dataset", *named: Path | None) -> None:
-    """Stop before any work if the result cannot be written, or would replace a picture or an input."""
-    check_destination(output, _files_read(dataset, *named))
-
-
-def _files_read(dataset: "Dataset", *named: Path | None) -> Iterator[Path]:
-    """The pictures, the paths on the command line, and the XML that goes with either."""
-    for sample in dataset.samples:
-        yield sample.path
-        yield from (sample.path.parent / f"{sample.path.stem}{suffix}" for suffix in (".xml", ".XML"))
-    for path in filter(None, named):
-        yield path
-        yield from path.rglob("*.[xX][mM][lL]")

@@ -1,23 +1,28 @@
-"""The formats of ``predict``. Each turns a stream of rankings into a stream of lines."""
+"""What ``predict`` lists: the likeliest species of each leaf, picture or plant."""
 
-import csv
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from itertools import chain
 from pathlib import Path
-from types import SimpleNamespace
+from typing import TYPE_CHECKING, NamedTuple
 
-from gpucontour.data.escaping import spreadsheet_cell, terminal_text
+from gpucontour.cli.console import say_notes
 
-LEAF_COLUMNS = ("leaf", "left", "top", "right", "bottom")
+if TYPE_CHECKING:
+    import numpy as np
+
+    from gpucontour.data.samples import Sample
+    from gpucontour.prediction import LeafPredictions, Predictions
 
 
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-    imageclef = "imageclef"
+class LeafPlace(NamedTuple):
+    """A leaf's number and box, as in the ``outlines`` table."""
+
+    leaf: int
+    left: float
+    top: float
+    right: float
+    bottom: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +33,7 @@ class Ranking:
     species: Sequence[tuple[str, float]]
     status: str
     error: str | None = None
-    leaf: tuple[float, ...] | None = None  # the values of LEAF_COLUMNS
+    leaf: LeafPlace | None = None
     asked: bool = False  # a network had its say
 
     @property
@@ -38,89 +43,57 @@ class Ranking:
         return answered_by(self.status, self.asked)
 
 
-def lines(
-    rankings: Iterable[Ranking],
-    form: Format,
-    subject: str,
-    classes: Sequence[str],
-    by_leaf: bool = False,
-    *,
-    with_network: bool = False,
-) -> Iterator[str]:
-    """Without line ends. ``subject`` says what the names are: ``path`` or ``plant``."""
-    match form:
-        case Format.table:
-            return _table(rankings, subject, classes, by_leaf, with_network)
-        case Format.csv:
-            return _csv(rankings, subject, by_leaf, with_network)
-        case Format.json:
-            return _json(rankings, subject, by_leaf, with_network)
-        case Format.imageclef:
-            from gpucontour.data.runfile import run_lines
-
-            return run_lines((Path(ranking.name), ranking.species) for ranking in rankings)
-
-
-def _leaf_of(ranking: Ranking) -> dict[str, float | None]:
-    values = [round(value, 1) for value in ranking.leaf] if ranking.leaf else [None] * len(LEAF_COLUMNS)
-    return dict(zip(LEAF_COLUMNS, values, strict=True))
-
-
-def _table(
-    rankings: Iterable[Ranking], subject: str, classes: Sequence[str], by_leaf: bool, with_network: bool
-) -> Iterator[str]:
-    """The name comes last, so that the widths are known before the first row."""
-    from rich.cells import cell_len
-
-    width = max(cell_len(terminal_text(label)) for label in ("Species", *classes))
-
-    def line(rank: object, label: str, probability: str, status: str, name: str, leaf: Iterable[object]) -> str:
-        label = terminal_text(label)
-        padding = " " * (width - cell_len(label))
-        place = "".join(f"{value:>6}  " for value in leaf) * by_leaf
-        return f"{rank:>4}  {label}{padding}  {probability:>11}  {status:<11}  {place}{terminal_text(name)}"
-
-    heading = f"{'Status':<11}  Answered by" if with_network else "Status"
-    yield line("Rank", "Species", "Probability", heading, subject.capitalize(), map(str.capitalize, LEAF_COLUMNS))
-    for ranking in rankings:
-        leaf = ["" if value is None else round(value) for value in _leaf_of(ranking).values()]
-        status = f"{ranking.status:<11}  {ranking.answered_by or '':<11}" if with_network else ranking.status
-        if not ranking.species:
-            yield line("", "", "", status, ranking.name, leaf)
-        for rank, (label, probability) in enumerate(ranking.species, start=1):
-            yield line(rank, label, f"{probability:.1%}", status, ranking.name, leaf)
-
-
-def _csv(rankings: Iterable[Ranking], subject: str, by_leaf: bool, with_network: bool) -> Iterator[str]:
-    # The writer returns what its file does. Only with its own line end does it quote both kinds of line break.
-    writer = csv.writer(SimpleNamespace(write=lambda text: text.removesuffix("\r\n")))
-
-    def line(*cells: object) -> str:
-        return writer.writerow(cells)
-
-    yield line(
-        subject, "rank", "label", "probability", "status", *LEAF_COLUMNS * by_leaf, *["answered_by"] * with_network
+def of_pictures(
+    parts: Iterable["Predictions"], samples: Sequence["Sample"], classes: Sequence[str], top: int
+) -> Iterator[Ranking]:
+    rows = (
+        zip(_best(part.probabilities, classes, top), part.status, part.error, part.asked, strict=True) for part in parts
     )
-    for ranking in rankings:
-        name, leaf = spreadsheet_cell(ranking.name), _leaf_of(ranking).values() if by_leaf else ()
-        more = (*leaf, ranking.answered_by) if with_network else leaf
-        if not ranking.species:
-            yield line(name, "", "", "", ranking.status, *more)
-        for rank, (label, probability) in enumerate(ranking.species, start=1):
-            yield line(name, rank, spreadsheet_cell(label), f"{probability:.6f}", ranking.status, *more)
+    for sample, (species, status, error, asked) in zip(samples, chain.from_iterable(rows), strict=True):
+        yield Ranking(str(sample.path), species, status, error, asked=asked)
 
 
-def _json(rankings: Iterable[Ranking], subject: str, by_leaf: bool, with_network: bool) -> Iterator[str]:
-    """One array, with an element on each line."""
-    yield "["
-    held = ""
-    for ranking in rankings:
-        if held:
-            yield f"{held},"
-        species = [{"label": label, "probability": round(probability, 6)} for label, probability in ranking.species]
-        answer = {subject: ranking.name, "status": ranking.status, "ranking": species, "error": ranking.error}
-        if with_network:
-            answer["answered_by"] = ranking.answered_by
-        held = json.dumps(answer | _leaf_of(ranking) if by_leaf else answer)
-    yield held
-    yield "]"
+def of_leaves(
+    parts: Iterable["LeafPredictions"], paths: Sequence[Path], classes: Sequence[str], top: int
+) -> Iterator[Ranking]:
+    from gpucontour.data.survey import name_some
+    from gpucontour.specimens.findings import CAUSES
+
+    whole: dict[int, list[str]] = {}
+    for part in parts:
+        best = _best(part.probabilities, classes, top)
+        for row, (picture, leaf) in enumerate(zip(part.picture.tolist(), part.leaf.tolist(), strict=True)):
+            name, place = str(paths[picture]), LeafPlace(leaf, *part.box[row].tolist()) if leaf >= 0 else None
+            yield Ranking(name, best[row], part.status[row], part.error[row], place, part.asked[row])
+            if part.cause[row]:
+                whole.setdefault(part.cause[row], []).append(name)
+    say_notes(
+        f"{len(whole[cause])} picture(s) have no leaves, and were named whole ({name_some(whole[cause])}): {remedy}"
+        for cause, remedy in CAUSES.items()
+        if cause in whole
+    )
+
+
+def of_plants(
+    parts: Iterable["Predictions"], samples: Sequence["Sample"], classes: Sequence[str], top: int, each_picture: bool
+) -> Iterator[Ranking]:
+    """A picture of no known plant stands for itself. With ``each_picture``, every picture gets its plant's answer."""
+    from gpucontour.prediction import by_plant
+
+    plants = [sample.plant or sample.path for sample in samples]
+    answers = by_plant(parts, plants)
+    names = [sample.path for sample in samples] if each_picture else answers
+    for name, plant in zip(names, plants if each_picture else answers, strict=True):
+        probabilities, status, asked = answers[plant]
+        yield Ranking(str(name), _best(probabilities[None], classes, top)[0], status, asked=asked)
+
+
+def _best(probabilities: "np.ndarray", classes: Sequence[str], top: int) -> list[list[tuple[str, float]]]:
+    """For each row, its likeliest species. Of equal ones the first comes first."""
+    import numpy as np
+
+    order = probabilities.argmax(axis=1)[:, None] if top == 1 else (-probabilities).argsort(kind="stable")[:, :top]
+    rows = zip(order.tolist(), np.take_along_axis(probabilities, order, axis=1).tolist(), strict=True)
+    return [
+        [*zip(map(classes.__getitem__, best), chances, strict=True)] if chances[0] else [] for best, chances in rows
+    ]

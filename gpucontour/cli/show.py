@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from gpucontour.cli import options
+from gpucontour.cli import groups, options
 from gpucontour.cli.console import say
 
 
@@ -13,14 +13,13 @@ def show(
     image: options.Image,
     output: Annotated[Path, Option(metavar="FILE", help="The figure to write: .png or .svg.")],
     model: Annotated[Path | None, Option(metavar="FILE", help="Use this model's settings, not a preset.")] = None,
-    preset: Annotated[str | None, Option(metavar="NAME", help="default, fast or paper.")] = None,
+    preset: Annotated[str | None, Option(metavar="NAME", help=options.PRESET_HELP)] = None,
     assignments: options.Set = None,
     contour: Annotated[int, Option(min=1, metavar="N", help="Draw the space of the Nth longest contour.")] = 1,
     leaf: options.Leaf = None,
     background: options.Background = None,
-    backend: options.Backend = None,
-    jobs: options.Jobs = None,
-    max_pixels: options.MaxPixels = None,
+    *,
+    run: groups.OnePicture,
 ) -> None:
     """Draw the leaves found in a picture, and one's edges, contours, segments and pairs.
 
@@ -34,8 +33,7 @@ def show(
 
     plate.check_figure_destination(output, [image, model or image])
     settings = load_model(model).settings if model else options.settings_from(preset or "default", assignments)
-    execution = options.execution_from(backend, jobs, max_pixels)
-    traced = trace_stages(image, settings, contour, execution, leaf, background)
+    traced = trace_stages(image, settings, contour, run.execution(), leaf, background)
     plate.save_figure(stages.stages_figure(traced), output)
     if several := wording.which_leaf(traced.view):
         say(several)

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from gpucontour.cli import options
+from gpucontour.cli import groups, options
 from gpucontour.cli.console import print_line, print_table, say, say_notes
-from gpucontour.cli.network import Ask, Weights
 
 
 def similar(
@@ -19,14 +18,10 @@ def similar(
     ] = None,
     output: options.FigureFile = None,
     top: Annotated[int, Option(min=1, metavar="K", help="How many specimens.")] = 7,
-    leaf: options.Leaf = None,
-    background: options.Background = None,
-    organ: options.Organ = None,
-    weights: Weights = None,
-    ask: Ask = None,
-    backend: options.Backend = None,
-    jobs: options.Jobs = None,
-    max_pixels: options.MaxPixels = None,
+    *,
+    subject: groups.Subject,
+    asking: groups.Asking,
+    run: groups.OnePicture,
 ) -> None:
     """List the training specimens nearest to a picture.
 
@@ -35,18 +30,16 @@ def similar(
     if output and not data:
         raise BadParameter("a model holds no pictures, so name their folder with --data ROOT", param_hint="--output")
     from gpucontour.explaining import similarity
-    from gpucontour.model_file import load_model
     from gpucontour.report import wording
 
-    trained = load_model(model).asking(ask, weights)
+    trained = asking.load(model)
     if output and data:
         from gpucontour.report.plate import check_figure_destination, save_figure
         from gpucontour.report.sheet import contact_sheet
 
         specimens = (similarity.file_below(data, path) for path in trained.specimens.paths if output.exists())
-        check_figure_destination(output, [model, image, *filter(None, [weights, *specimens])])
-    execution = options.execution_from(backend, jobs, max_pixels)
-    found = similarity.similar(trained, image, top, leaf=leaf, background=background, organ=organ, execution=execution)
+        check_figure_destination(output, [model, image, *filter(None, [asking.weights, *specimens])])
+    found = similarity.similar(trained, image, top, **vars(subject), execution=run.execution())
     files = [data and similarity.file_below(data, neighbour.path) for neighbour in found.neighbours]
     print_line(wording.answer(found.verdict, found.view))
     print_table(

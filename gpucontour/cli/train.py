@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gpucontour.cli import options
+from gpucontour.cli import groups, options
 from gpucontour.cli.accuracies import print_nodes
 from gpucontour.cli.console import print_line, say, say_notes
+from gpucontour.cli.destinations import check_output
 from gpucontour.cli.failures import exit_if_unreadable, report_unreadable
-from gpucontour.cli.network import Ask, Network, Weights, advice, print_opinion
+from gpucontour.cli.network import advice, print_opinion
 
 if TYPE_CHECKING:
     from gpucontour.data.samples import Sample
@@ -24,14 +25,9 @@ def train(
     assignments: options.Set = None,
     plant_from: options.PlantFrom = None,
     truth: options.Truth = None,
-    network: Network = None,
-    weights: Weights = None,
-    ask: Ask = None,
-    backend: options.Backend = None,
-    jobs: options.Jobs = None,
-    max_pixels: options.MaxPixels = None,
-    decoder: options.Decoder = options.DecoderName.host,
-    scheduler: options.Scheduler = None,
+    *,
+    opinion: groups.NewNetwork,
+    run: groups.AnyMachines,
 ) -> None:
     """Learn the species in labelled pictures."""
     from gpucontour import training
@@ -41,14 +37,20 @@ def train(
     from gpucontour.model_file import save_model
 
     settings = options.settings_from(preset, assignments)
-    dataset = read_dataset(data, plant_from=plant_from, truth=truth, jobs=jobs)
-    options.check_output(model, dataset, *data, truth, weights)
+    dataset = read_dataset(data, plant_from=plant_from, truth=truth, jobs=run.jobs)
+    check_output(model, dataset, *data, truth, opinion.weights)
     say_notes(dataset.notes)
     paths, labels = [sample.path for sample in dataset.samples], training.labels_of(dataset.samples)
     with resumable(model) as workspace:
-        execution = options.execution_from(backend, jobs, max_pixels, decoder, scheduler, workspace)
+        execution = run.execution(workspace)
         trained = training.train(
-            paths, labels, settings, execution, preset, network=network_from(network, weights), ask=ask
+            paths,
+            labels,
+            settings,
+            execution,
+            preset,
+            network=network_from(opinion.network, opinion.weights),
+            ask=opinion.ask,
         )
         save_model(trained.model, model)
 
@@ -74,8 +76,8 @@ def _notes(trained: "Training", samples: Sequence["Sample"]) -> list[str]:
     if lost := {str(sample.label) for sample in samples} - set(trained.model.classes):
         notes.append(f"not in the model, for want of a usable picture: {name_some(lost)}")
     conflicts = [group for group in trained.identical if len({samples[index].label for index in group}) > 1]
-    for groups, what in ((trained.identical, "are identical"), (conflicts, "are identical but differ in species")):
-        if groups:
-            example = " and ".join(str(samples[index].path) for index in groups[0][:2])
-            notes.append(f"{sum(map(len, groups))} pictures in {len(groups)} group(s) {what}, such as {example}")
+    for alike, what in ((trained.identical, "are identical"), (conflicts, "are identical but differ in species")):
+        if alike:
+            example = " and ".join(str(samples[index].path) for index in alike[0][:2])
+            notes.append(f"{sum(map(len, alike))} pictures in {len(alike)} group(s) {what}, such as {example}")
     return notes
