@@ -10,7 +10,8 @@ from safetensors.numpy import save_file
 
 from gpucontour.batches.records import Execution
 from gpucontour.errors import ModelFileError
-from gpucontour.model_file import MAX_BYTES, METADATA_KEY, checksum, load_model, save_model
+from gpucontour.model_file import load_model, save_model
+from gpucontour.model_file.container import MAX_BYTES, METADATA_KEY, checksum
 from gpucontour.parameters import PARAMETERS, Parameter
 from gpucontour.prediction import predict
 from gpucontour.settings import PRESETS

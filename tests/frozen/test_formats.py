@@ -11,7 +11,8 @@ from pyarrow import parquet
 
 from gpucontour import extract, load_model
 from gpucontour.data.copies import find_copies
-from gpucontour.model_file import FORMAT, save_model
+from gpucontour.model_file import save_model
+from gpucontour.model_file.container import FORMAT
 from gpucontour.prediction import predict, stream_leaf_predictions
 from tests.frozen.drawing import KINDS, SHEETS, SPECIES, crowded, specimen
 from tests.frozen.write import (

@@ -15,7 +15,8 @@ from gpucontour.backends.switch import get_backend
 from gpucontour.classify.fitting import Labels
 from gpucontour.descriptors.records import Table
 from gpucontour.encode.network import Network
-from gpucontour.model_file import FORMAT, save_model
+from gpucontour.model_file import save_model
+from gpucontour.model_file.container import FORMAT
 from gpucontour.prediction import predict
 from gpucontour.settings import PRESETS
 from gpucontour.training import train
