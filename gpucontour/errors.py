@@ -2,7 +2,17 @@
 
 
 class GpuContourError(Exception):
-    """Base of every error that the command line prints without a traceback."""
+    """Base of every error that users' input can cause. The command line prints it without a traceback.
+
+    Examples
+    --------
+    >>> from gpucontour import GpuContourError, load_model
+    >>> try:
+    ...     load_model("missing.model")
+    ... except GpuContourError as error:
+    ...     print(error)
+    cannot read the model missing.model: No such file or directory
+    """
 
 
 class DataError(GpuContourError, ValueError):
@@ -10,7 +20,17 @@ class DataError(GpuContourError, ValueError):
 
 
 class UnreadablePictureError(GpuContourError, ValueError):
-    """A file or array is not a whole picture within the limits."""
+    """A file or array is not a whole picture within the limits.
+
+    Examples
+    --------
+    >>> from gpucontour import UnreadablePictureError, describe
+    >>> try:
+    ...     describe("missing.jpg")
+    ... except UnreadablePictureError as error:
+    ...     print(error)
+    missing.jpg: ...
+    """
 
 
 class SettingsError(GpuContourError, ValueError):
@@ -34,4 +54,16 @@ class NetworkError(GpuContourError, RuntimeError):
 
 
 class PictureWarning(UserWarning):
-    """An estimator went on without some pictures, which are unreadable or have no contours."""
+    """An estimator went on without some pictures, which are unreadable or have no contours.
+
+    Examples
+    --------
+    To stop at such a picture instead:
+
+    >>> import warnings
+    >>> from gpucontour import PictureWarning, PlantClassifier
+    >>> with warnings.catch_warnings(action="error", category=PictureWarning):
+    ...     PlantClassifier.load("leaves.model").predict(["missing.jpg"])
+    Traceback (most recent call last):
+    gpucontour.errors.PictureWarning: 1 of 1 pictures get the label None: ...
+    """

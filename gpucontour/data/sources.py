@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -28,26 +28,52 @@ from gpucontour.errors import DataError
 
 
 def read_dataset(
-    paths: Sequence[Path],
+    paths: str | os.PathLike | Iterable[str | os.PathLike],
     *,
     plant_from: str | None = None,
-    truth: Path | None = None,
+    truth: str | os.PathLike | None = None,
     min_classes: int = 2,
     jobs: int | None = 1,
 ) -> Dataset:
-    """Labelled samples from class folders, CSV manifests and ImageCLEF folders. No picture is decoded.
+    """List the labelled pictures of a data set. No picture is decoded.
 
-    `plant_from` ("folder" or a regular expression) names the plant where the data do not. `truth` is the folder of
-    full XML files for an ImageCLEF test folder. For a test set pass `min_classes=1`: it may have one class, and
-    one picture of a species is not worth a note. Many XML files are parsed on `jobs` cores; None takes all.
+    Parameters
+    ----------
+    paths : path or paths
+        Folders of class folders, CSV manifests and ImageCLEF folders, in any mix.
+    plant_from : str, optional
+        ``folder``, or a regular expression that finds the plant in a picture's name, where the data name no plant.
+    truth : path, optional
+        The folder of full XML files for an ImageCLEF test folder.
+    min_classes : int, optional
+        Give 1 for a test set: it may have one class, and one picture of a species is not worth a note.
+    jobs : int or None, optional
+        Cores for parsing many XML files; None takes all.
+
+    Returns
+    -------
+    dataset : Dataset
+        Its ``samples`` in a stable order, the ``skipped`` files, and ``notes`` for the user.
+
+    Raises
+    ------
+    DataError
+        If a path has none of these layouts, or there are too few classes.
+
+    Examples
+    --------
+    >>> from gpucontour.data.sources import read_dataset
+    >>> dataset = read_dataset("leaves/train")
+    >>> len(dataset.samples), dataset.samples[0].label
+    (64, 'five-pointed')
     """
-    paths = list({os.path.realpath(path): Path(path) for path in paths}.values())
-    parts = [_read_labelled(path, plant_from, truth, jobs) for path in paths]
-    dataset = _joined(paths, parts)
+    distinct = list({os.path.realpath(path): path for path in as_paths(paths)}.values())
+    parts = [_read_labelled(path, plant_from, Path(truth) if truth else None, jobs) for path in distinct]
+    dataset = _joined(distinct, parts)
     counts = Counter(sample.label or "" for sample in dataset.samples)
     if len(counts) < min_classes:
         causes = f" ({'; '.join(dataset.notes)})" if dataset.notes else ""
-        raise DataError(f"{', '.join(map(str, paths))} holds only {name_some(counts)}{causes}; {EXPECTED_LAYOUT}")
+        raise DataError(f"{', '.join(map(str, distinct))} holds only {name_some(counts)}{causes}; {EXPECTED_LAYOUT}")
     notes = twin_notes(counts)
     if min_classes > 1 and (single := [label for label, count in counts.items() if count == 1]):
         notes.append(f"only one picture of {name_some(single)}")
@@ -69,6 +95,11 @@ def read_truth(path: Path) -> Dataset:
     if path.is_dir() and imageclef.is_imageclef(listing := list_folder(path)):
         return imageclef.read_ground_truth(listing)
     return read_dataset([path], min_classes=1)
+
+
+def as_paths(given: str | os.PathLike | Iterable[str | os.PathLike]) -> list[Path]:
+    """From one path or several. One text is not taken for a path in each letter."""
+    return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(path) for path in given]
 
 
 def _read_labelled(path: Path, plant_from: str | None, truth: Path | None, jobs: int | None) -> Dataset:

@@ -56,7 +56,25 @@ class PictureEstimator(BaseEstimator):
 
     @classmethod
     def load(cls, path: str | os.PathLike, **parameters: Any) -> Self:
-        """A fitted estimator from a model file. ``parameters`` say how it runs, as ``backend`` and ``n_jobs`` do."""
+        """A fitted estimator from a model file.
+
+        Parameters
+        ----------
+        path : path
+            A file from ``gpucontour train`` or ``PlantClassifier.save``.
+        **parameters
+            How it runs, such as ``backend`` and ``n_jobs``. The settings come from the file.
+
+        Returns
+        -------
+        estimator
+
+        Examples
+        --------
+        >>> from gpucontour import PlantClassifier
+        >>> len(PlantClassifier.load("leaves.model", n_jobs=1).classes_)
+        8
+        """
         model = load_model(path)
         if fixed := parameters.keys() & {"preset", "network", *_SETTINGS}:
             raise TypeError(f"{min(fixed)} comes from the model file")

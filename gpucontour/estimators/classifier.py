@@ -52,9 +52,12 @@ class LeafIdentification(Identification):
 class PlantClassifier(ClassifierMixin, PictureEstimator):
     """Learns species from paths, Pillow images, or NumPy or CuPy arrays.
 
+    It finds each picture's leaves, describes their contours, encodes those as one vector, and names it by LDA.
+
     Parameters
     ----------
     preset : "default", "fast", "accurate" or "paper"
+        The settings to start from.
     fallback_label : object
         What ``predict`` gives for a picture that is unreadable or has no contours.
     network : str or None
@@ -68,6 +71,7 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
     n_jobs : int or None
         Cores in all. None and -1 take every usable one.
     scheduler : Dask client, scheduler address or None
+        A cluster to describe the pictures on.
     max_pixels : int
         A larger picture is unreadable.
     **settings
@@ -78,6 +82,16 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
     classes_ : ndarray
         The sorted labels, as they were given.
     model_ : Model
+        What ``save`` writes.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import PlantClassifier
+    >>> paths = sorted(Path("leaves/train").glob("*-smooth/*.jpg"))
+    >>> classifier = PlantClassifier("fast", words=8).fit(paths, [path.parent.name for path in paths])
+    >>> classifier.predict([min(Path("leaves/test/oval-smooth").iterdir())]).tolist()
+    ['oval-smooth']
     """
 
     @naming_settings
@@ -104,7 +118,28 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
     def fit(self, X: Any, y: Any, plants: Values = None, backgrounds: Values = None, organs: Values = None) -> Self:
         """Train. Pictures that are unreadable or have no contours are left out, with a ``PictureWarning``.
 
-        ``plants`` keeps each plant's pictures in one fold; ``backgrounds`` and ``organs`` grow the tree's upper levels.
+        Parameters
+        ----------
+        X : sequence of pictures
+            Paths, Pillow images, and NumPy or CuPy arrays, in any mix.
+        y : (pictures,) array-like
+            The species, as text or numbers.
+        plants : sequence, optional
+            Each row's plant, whose pictures stay in one fold of the cross-validation that tunes the model.
+        backgrounds, organs : sequence of str, optional
+            They grow the tree's upper levels. None or NaN stands for one that is unknown.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from gpucontour import PlantClassifier
+        >>> paths = sorted(Path("leaves/train").glob("*-smooth/*.jpg"))
+        >>> PlantClassifier("fast", words=8).fit(paths, [0] * 8 + [1] * 8, plants=[*"aabbccddeeffgghh"]).classes_
+        array([0, 1])
         """
         settings, sources = self._settings(), pictures_of(X)
         classes, labels = labels_from(len(sources), y, plants, backgrounds, organs)
@@ -115,13 +150,55 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         return self
 
     def predict_proba(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
-        """(pictures, classes). An unreadable or blank picture gets even chances and a ``PictureWarning``."""
+        """Each species' calibrated probability.
+
+        Parameters
+        ----------
+        X : sequence of pictures
+            Paths, Pillow images, and NumPy or CuPy arrays, in any mix.
+        backgrounds, organs : str or sequence of str, optional
+            Each picture's route through the tree, or one for all. By default it comes from the pixels.
+
+        Returns
+        -------
+        probabilities : (pictures, classes) array
+            In the order of ``classes_``. An unreadable or blank picture gets even chances and a ``PictureWarning``.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from gpucontour import PlantClassifier
+        >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+        >>> PlantClassifier.load("leaves.model").predict_proba([picture]).shape
+        (1, 8)
+        """
         probabilities = self._probabilities(X, backgrounds, organs, "get even chances")
         probabilities[~probabilities.any(axis=1)] = 1 / len(self.classes_)
         return probabilities
 
     def predict(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
-        """The likeliest labels. An unreadable or blank picture gets ``fallback_label`` and a ``PictureWarning``."""
+        """The likeliest species.
+
+        Parameters
+        ----------
+        X : sequence of pictures
+            Paths, Pillow images, and NumPy or CuPy arrays, in any mix.
+        backgrounds, organs : str or sequence of str, optional
+            Each picture's route through the tree, or one for all. By default it comes from the pixels.
+
+        Returns
+        -------
+        labels : (pictures,) array
+            An unreadable or blank picture gets ``fallback_label`` and a ``PictureWarning``.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from gpucontour import PlantClassifier
+        >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+        >>> PlantClassifier.load("leaves.model").predict([picture]).tolist()
+        ['five-pointed']
+        """
         probabilities = self._probabilities(X, backgrounds, organs, f"get the label {self.fallback_label!r}")
         labels, ranked = self.classes_[probabilities.argmax(axis=1)], probabilities.any(axis=1)
         if ranked.all():
@@ -130,19 +207,85 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         return np.where(ranked, labels if alike else labels.astype(object), self.fallback_label)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy. A picture that is unreadable or has no contours counts as wrong."""
+        """The share of pictures that are named rightly.
+
+        Parameters
+        ----------
+        X : sequence of pictures
+            Paths, Pillow images, and NumPy or CuPy arrays, in any mix.
+        y : (pictures,) array-like
+            The species, as text or numbers.
+        sample_weight : (pictures,) array-like, optional
+
+        Returns
+        -------
+        accuracy : float
+            From 0 to 1. A picture that is unreadable or has no contours counts as wrong.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from gpucontour import PlantClassifier
+        >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+        >>> PlantClassifier.load("leaves.model").score([picture, picture], ["five-pointed", "oval-smooth"])
+        0.5
+        """
         probabilities, y = self._probabilities(X, None, None, "count as wrong"), column_or_1d(on_host(y))
         check_consistent_length(probabilities, y)
         right = (self.classes_[probabilities.argmax(axis=1)] == y) & probabilities.any(axis=1)
         return float(np.average(right, weights=sample_weight))
 
     def identify(self, X: Any, backgrounds: Values = None, organs: Values = None) -> list[Identification]:
-        """Each picture's answer with its status, in place of warnings."""
+        """Each picture's answer with its status, in place of warnings.
+
+        Parameters
+        ----------
+        X : sequence of pictures
+            Paths, Pillow images, and NumPy or CuPy arrays, in any mix.
+        backgrounds, organs : str or sequence of str, optional
+            Each picture's route through the tree, or one for all. By default it comes from the pixels.
+
+        Returns
+        -------
+        answers : list of Identification
+            One for each picture.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from gpucontour import PlantClassifier
+        >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+        >>> found, missing = PlantClassifier.load("leaves.model").identify([picture, "missing.jpg"])
+        >>> found.label, missing.label, missing.status
+        ('five-pointed', None, 'unreadable')
+        """
         _, found = self._predictions(X, backgrounds, organs)
         return self._identifications(found.probabilities, found.status, found.error, found.asked)
 
     def identify_leaves(self, X: Any, backgrounds: Values = None, organs: Values = None) -> list[LeafIdentification]:
-        """An answer for each leaf of each picture, and one for a picture without leaves."""
+        """An answer for each leaf of each picture, and one for a picture without leaves.
+
+        Parameters
+        ----------
+        X : sequence of pictures
+            Paths, Pillow images, and NumPy or CuPy arrays, in any mix.
+        backgrounds, organs : str or sequence of str, optional
+            Each picture's route through the tree, or one for all. By default it comes from the pixels.
+
+        Returns
+        -------
+        answers : list of LeafIdentification
+            By picture, and its largest leaf first. Each ``box`` is in the picture's pixels.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from gpucontour import PlantClassifier
+        >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+        >>> (answer,) = PlantClassifier.load("leaves.model").identify_leaves([picture])
+        >>> answer.picture, answer.leaf, answer.label
+        (0, 0, 'five-pointed')
+        """
         check_is_fitted(self)
         sources, answers = pictures_of(X), []
         backgrounds, organs = routes_of(len(sources), backgrounds, organs)
@@ -160,7 +303,30 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
     def identify_plants(
         self, X: Any, plants: Any, backgrounds: Values = None, organs: Values = None
     ) -> dict[Any, Identification]:
-        """One answer for each plant, from all of its pictures, in order of appearance. One name stands for all."""
+        """One answer for each plant, from the mean log probabilities of its pictures.
+
+        Parameters
+        ----------
+        X : sequence of pictures
+            Paths, Pillow images, and NumPy or CuPy arrays, in any mix.
+        plants : str or sequence
+            Each picture's plant, or one name for all.
+        backgrounds, organs : str or sequence of str, optional
+            Each picture's route through the tree, or one for all. By default it comes from the pixels.
+
+        Returns
+        -------
+        answers : dict of Identification
+            By plant, in order of appearance.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from gpucontour import PlantClassifier
+        >>> paths = sorted(Path("leaves/test/five-pointed").iterdir())
+        >>> PlantClassifier.load("leaves.model").identify_plants(paths, "tree 1")["tree 1"].label
+        'five-pointed'
+        """
         sources = pictures_of(X)
         plants = [plants] * len(sources) if isinstance(plants, str) else [*on_host(plants)]
         if None in texts(plants, len(sources), "plants"):
@@ -173,7 +339,18 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         )
 
     def save(self, path: str | os.PathLike) -> None:
-        """Write the model file, which the command line reads too."""
+        """Write the model file, which ``load`` and the command line read.
+
+        Parameters
+        ----------
+        path : path
+            What is there is replaced only once the new file is whole.
+
+        Examples
+        --------
+        >>> from gpucontour import PlantClassifier
+        >>> PlantClassifier.load("leaves.model").save("copy.model")
+        """
         check_is_fitted(self)
         save_model(self._model(), path)
 

@@ -32,9 +32,21 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
     Attributes
     ----------
     settings_ : Settings
+        The preset with its changes.
     encoder_ : Encoder
+        A codebook or histograms for each block.
     block_sizes_ : tuple of int
         The number of columns in each block of the vector, for ``LdaTree``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from gpucontour import ContourFeatures, LdaTree
+    >>> paths = sorted(Path("leaves/train").glob("*-smooth/*.jpg"))
+    >>> pipeline = make_pipeline(ContourFeatures("fast", words=8), LdaTree())
+    >>> pipeline.fit(paths, [path.parent.name for path in paths]).predict(paths[:1]).tolist()
+    ['narrow-smooth']
     """
 
     @naming_settings
@@ -53,7 +65,26 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
         self.errors = errors
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the codebooks on a sample of the pictures. ``y`` is not used, and histograms read no picture."""
+        """Fit the codebooks on a sample of the pictures. Histograms read no picture.
+
+        Parameters
+        ----------
+        X : sequence of pictures
+            Paths, Pillow images, and NumPy or CuPy arrays, in any mix.
+        y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from gpucontour import ContourFeatures
+        >>> paths = sorted(Path("leaves/train").glob("*-smooth/*.jpg"))
+        >>> len(ContourFeatures("fast", words=8).fit(paths).block_sizes_)
+        5
+        """
         settings, sources = self._settings(), pictures_of(X)
         if not sources:
             raise DataError("X holds no pictures")
@@ -64,10 +95,31 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """(pictures, features) float32.
+        """Describe and encode the pictures.
 
-        An unreadable picture raises ``UnreadablePictureError`` and a blank one ``DataError``. With ``errors="zeros"``,
-        they get zeros and a ``PictureWarning``.
+        Parameters
+        ----------
+        X : sequence of pictures
+            Paths, Pillow images, and NumPy or CuPy arrays, in any mix.
+
+        Returns
+        -------
+        vectors : (pictures, features) float32 array
+            The blocks side by side, as in ``block_sizes_``.
+
+        Raises
+        ------
+        UnreadablePictureError, DataError
+            For an unreadable picture and a blank one. With ``errors="zeros"`` they get zeros and a ``PictureWarning``.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from gpucontour import ContourFeatures
+        >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+        >>> features = ContourFeatures.load("leaves.model")
+        >>> features.transform([picture]).shape == (1, sum(features.block_sizes_))
+        True
         """
         check_is_fitted(self)
         if self.errors not in ("raise", "zeros"):
@@ -88,7 +140,23 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
         return vectors
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Names such as ``segments0_bendness_bin3``: the block's table and number, then the place in its encoding."""
+        """The names of the vector's columns.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        names : (features,) array of str
+            The block's table and number, then the place in its encoding, as in ``segments0_bendness_bin3``.
+
+        Examples
+        --------
+        >>> from gpucontour import ContourFeatures
+        >>> ContourFeatures.load("leaves.model").get_feature_names_out()[0]
+        'outline0_word0_axis0'
+        """
         check_is_fitted(self)
         return np.array(self.encoder_.feature_names(), object)
 

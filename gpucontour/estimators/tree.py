@@ -34,8 +34,17 @@ class LdaTree(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray
+        The sorted labels, as they were given.
     tree_ : Tree
         Each node's ``choices`` hold the blocks' weights and the held-out accuracy.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gpucontour import LdaTree
+    >>> X, y = load_iris(return_X_y=True)
+    >>> LdaTree(block_sizes=(2, -1)).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     def __init__(
@@ -56,7 +65,30 @@ class LdaTree(ClassifierMixin, BaseEstimator):
         self.backend = backend
 
     def fit(self, X: Any, y: Any, plants: Values = None, backgrounds: Values = None, organs: Values = None) -> Self:
-        """Fit on (rows, features). See ``PlantClassifier.fit``."""
+        """Fit each node, choosing its components, shrinkage and blocks' weights by cross-validation.
+
+        Parameters
+        ----------
+        X : (rows, features) array-like
+        y : (rows,) array-like
+            The species, as text or numbers.
+        plants : sequence, optional
+            Each row's plant, whose pictures stay in one fold of the cross-validation that tunes the model.
+        backgrounds, organs : sequence of str, optional
+            They grow the tree's upper levels. None or NaN stands for one that is unknown.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from gpucontour import LdaTree
+        >>> X, y = load_iris(return_X_y=True)
+        >>> LdaTree().fit(X, y).tree_.nodes[0].choices.held_out
+        150
+        """
         chosen = settings_for(
             "default", {name: getattr(self, name) for name in ("components", "routing", "borrow", "seed")}
         )
@@ -70,17 +102,75 @@ class LdaTree(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
-        """(rows, classes). Routes come from the features, unless they are given."""
+        """Each class's calibrated probability.
+
+        Parameters
+        ----------
+        X : (rows, features) array-like
+        backgrounds, organs : str or sequence of str, optional
+            Each row's route through the tree, or one for all. By default it comes from the features.
+
+        Returns
+        -------
+        probabilities : (rows, classes) array
+            In the order of ``classes_``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from gpucontour import LdaTree
+        >>> X, y = load_iris(return_X_y=True)
+        >>> LdaTree().fit(X, y).predict_proba(X[:1]).round(1).tolist()
+        [[1.0, 0.0, 0.0]]
+        """
         probabilities = self._decisions(X, backgrounds, organs).probabilities
         return in_order_of(self.classes_, self.tree_.classes, probabilities)
 
     def predict(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
-        """The likeliest labels."""
+        """The likeliest class.
+
+        Parameters
+        ----------
+        X : (rows, features) array-like
+        backgrounds, organs : str or sequence of str, optional
+            Each row's route through the tree, or one for all. By default it comes from the features.
+
+        Returns
+        -------
+        labels : (rows,) array
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from gpucontour import LdaTree
+        >>> X, y = load_iris(return_X_y=True)
+        >>> LdaTree().fit(X, y).predict(X[::50]).tolist()
+        [0, 1, 2]
+        """
         likeliest = self.predict_proba(X, backgrounds, organs).argmax(axis=1)
         return self.classes_[likeliest]
 
     def is_unfamiliar(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
-        """Whether each row is unlike anything trained on."""
+        """Whether each row lies farther from the training rows than held-out ones did.
+
+        Parameters
+        ----------
+        X : (rows, features) array-like
+        backgrounds, organs : str or sequence of str, optional
+            Each row's route through the tree, or one for all. By default it comes from the features.
+
+        Returns
+        -------
+        unfamiliar : (rows,) bool array
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from gpucontour import LdaTree
+        >>> X, y = load_iris(return_X_y=True)
+        >>> LdaTree().fit(X, y).is_unfamiliar([X[0], 10 * X[0]]).tolist()
+        [False, True]
+        """
         return self._decisions(X, backgrounds, organs).unfamiliar
 
     def _decisions(self, X: Any, backgrounds: Values, organs: Values) -> Decisions:

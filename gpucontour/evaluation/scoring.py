@@ -111,7 +111,36 @@ def node_name(route: dict[str, str], level: str) -> str:
 
 
 def evaluate(model: Model, samples: Sequence[Sample], predictions: Predictions, year: int | None = None) -> Evaluation:
-    """Score the predictions of labelled samples. ``year``, as in ``Dataset.year``, adds that ImageCLEF score."""
+    """Score a model's predictions against the labels.
+
+    Parameters
+    ----------
+    model : Model
+        The one that predicted. Pictures and plants that it was trained on are named in the notes.
+    samples : sequence of Sample
+        The labelled pictures, from ``read_dataset``.
+    predictions : Predictions
+        From ``predict``, with a row for each sample.
+    year : {2011, 2013}, optional
+        Adds that year's ImageCLEF score, as in ``Dataset.year``.
+
+    Returns
+    -------
+    evaluation : Evaluation
+        Accuracies are shares from 0 to 1, with 95% intervals from resampling whole plants. A picture without an answer
+        counts as wrong.
+
+    Examples
+    --------
+    >>> from gpucontour import load_model
+    >>> from gpucontour.data.sources import read_dataset
+    >>> from gpucontour.evaluation import evaluate
+    >>> from gpucontour.prediction import predict
+    >>> model, samples = load_model("leaves.model"), read_dataset("leaves/test").samples
+    >>> evaluation = evaluate(model, samples, predict(model, [sample.path for sample in samples]))
+    >>> evaluation.top1.value > 0.7, evaluation.summary()["pictures"]
+    (True, 16)
+    """
     if len(samples) != len(predictions):
         raise DataError(f"there are {len(samples)} pictures but {len(predictions)} predictions")
     notes = class_notes(model.classes, (str(sample.label) for sample in samples))

@@ -81,10 +81,45 @@ def explain(
     organ: str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Explanation:
-    """Why the model's answer for ``image`` and not the runner-up, or not the species ``against``.
+    """Say why a picture gets its species and not another.
 
-    ``leaf`` is a number from the ``outlines`` table; without it, the largest leaf is explained.
-    Raises ``DataError`` for a picture without contours, and for a species that is not on the likeliest route.
+    The log odds of the two are linear in the image vector, so they split exactly among descriptors and parameters.
+
+    Parameters
+    ----------
+    model : Model or path
+        A trained model, or its file.
+    image : path, Pillow image, or NumPy or CuPy array
+        One picture; an array is (height, width) or (height, width, channels).
+    against : str, optional
+        The rival species. By default the runner-up.
+    leaf : int, optional
+        A leaf's number in the ``outlines`` table. By default the largest is taken.
+    background, organ : str, optional
+        The route through the tree. By default it comes from the pixels.
+    execution : Execution, optional
+        The backend, and the limit on pixels.
+
+    Returns
+    -------
+    explanation : Explanation
+        Shares are in natural log odds, positive for ``species`` and negative for ``rival``.
+
+    Raises
+    ------
+    DataError
+        For a picture without contours, and for a rival that is not on the likeliest route.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import explain
+    >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+    >>> why = explain("leaves.model", picture, against="oval-smooth")
+    >>> why.species, why.rival
+    ('five-pointed', 'oval-smooth')
+    >>> abs(why.baseline + sum(why.by_group().values()) - why.difference) < 0.1
+    True
     """
     model = as_model(model)
     examination = examine(image, model.settings, model.encoder.parameters, execution, leaf, background, model)

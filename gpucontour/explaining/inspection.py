@@ -4,7 +4,6 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from gpucontour.classify.tree import Tree
@@ -94,9 +93,30 @@ def _network_summary(opinion: Opinion) -> dict[str, Any]:
 def inspect_data(
     *data: str | os.PathLike, plant_from: str | None = None, truth: str | os.PathLike | None = None
 ) -> DataReport:
-    """Survey class folders, manifests or ImageCLEF folders, as ``train`` would read them. No picture is decoded."""
-    paths = [Path(path) for path in data]
-    dataset = read_dataset(paths, plant_from=plant_from, truth=Path(truth) if truth else None, min_classes=1)
+    """Survey a data set as ``train`` would read it. No picture is decoded.
+
+    Parameters
+    ----------
+    *data : paths
+        Folders of class folders, CSV manifests and ImageCLEF folders.
+    plant_from : str, optional
+        ``folder``, or a regular expression that finds the plant in a picture's name, where the data name no plant.
+    truth : path, optional
+        The folder of full XML files for an ImageCLEF test folder.
+
+    Returns
+    -------
+    report : DataReport
+        Counts by species, background and organ, and the files that are unreadable or identical.
+
+    Examples
+    --------
+    >>> from gpucontour import inspect_data
+    >>> report = inspect_data("leaves/train")
+    >>> report.pictures["five-pointed"], report.unreadable, report.conflicts
+    (8, (), ())
+    """
+    dataset = read_dataset(data, plant_from=plant_from, truth=truth, min_classes=1)
     samples = dataset.samples
     plants: dict[str | None, set[str | None]] = defaultdict(set)
     readable, unreadable = [], []
@@ -119,7 +139,25 @@ def inspect_data(
 
 
 def inspect_model(model: Model | str | os.PathLike) -> ModelReport:
-    """The settings, species and cross-validated accuracy of a model or its file."""
+    """Say what a model holds.
+
+    Parameters
+    ----------
+    model : Model or path
+        A trained model, or its file.
+
+    Returns
+    -------
+    report : ModelReport
+        Its settings, its pictures of each species, and each node's cross-validated accuracy from 0 to 1.
+
+    Examples
+    --------
+    >>> from gpucontour import inspect_model
+    >>> report = inspect_model("leaves.model")
+    >>> report.preset, report.tree.nodes[0].choices.held_out
+    ('fast', 64)
+    """
     model = as_model(model)
     pictures = dict(zip(model.classes, model.counts.tolist(), strict=True))
     return ModelReport(model.preset, model.settings, pictures, sum(model.encoder.sizes), model.tree, model.opinion)

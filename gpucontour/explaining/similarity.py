@@ -43,10 +43,38 @@ def similar(
     organ: str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Similarity:
-    """The ``top`` nearest of the specimens that the model keeps for the picture's route. Reads no training picture.
+    """Find the training specimens nearest to a picture. No training picture is read.
 
-    ``leaf`` is a number from the ``outlines`` table; without it, the largest leaf is compared. If the model asks its
-    network about the picture, the distances are those of both opinions together.
+    Distances are in the discriminant space of the picture's likeliest route. If the model asks its network about the
+    picture, they are those of both opinions together.
+
+    Parameters
+    ----------
+    model : Model or path
+        A trained model, or its file.
+    image : path, Pillow image, or NumPy or CuPy array
+        One picture; an array is (height, width) or (height, width, channels).
+    top : int, optional
+        How many specimens, of those that the model keeps.
+    leaf : int, optional
+        A leaf's number in the ``outlines`` table. By default the largest is taken.
+    background, organ : str, optional
+        The route through the tree. By default it comes from the pixels.
+    execution : Execution, optional
+        The backend, and the limit on pixels.
+
+    Returns
+    -------
+    similarity : Similarity
+        The model's ``verdict``, and the ``neighbours``, nearest first.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import similar
+    >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+    >>> [neighbour.label for neighbour in similar("leaves.model", picture, top=2).neighbours]
+    ['five-pointed', 'five-pointed']
     """
     if top < 1:
         raise SettingsError(f"top must be 1 or more, not {top}")

@@ -18,7 +18,7 @@ from gpucontour.batches.shards import resumable
 from gpucontour.classify.routes import is_sheet
 from gpucontour.data.outputs import check_destination, is_figure, replacing
 from gpucontour.data.samples import Dataset, Sample
-from gpucontour.data.sources import read_dataset, read_inputs
+from gpucontour.data.sources import as_paths, read_dataset, read_inputs
 from gpucontour.errors import DataError, SettingsError
 from gpucontour.extraction.account import Account, summaries
 from gpucontour.extraction.check_folder import CheckFolder
@@ -109,6 +109,7 @@ def extract(
     --------
     >>> from tempfile import TemporaryDirectory
     >>> from PIL import Image, ImageDraw
+    >>> from gpucontour import Execution, extract
     >>> scan = Image.new("RGB", (400, 300), "white")
     >>> ImageDraw.Draw(scan).ellipse((80, 90, 320, 210), "green")
     >>> with TemporaryDirectory() as folder:
@@ -116,7 +117,7 @@ def extract(
     ...     extract(folder, f"{folder}/leaves.csv", table="outlines", dpi=100, execution=Execution("cpu", 1)).rows
     1
     """
-    paths, output = [Path(path) for path in ([inputs] if isinstance(inputs, Location) else inputs)], Path(output)
+    paths, output = as_paths(inputs), Path(output)
     suffix = output.suffix.lower()
     if suffix not in SUFFIXES or (suffix == ".tps" and table != "shapes"):
         raise SettingsError(f"the output must end in .parquet or .csv, or for shapes in .tps, not {output.name!r}")

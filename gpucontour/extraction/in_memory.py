@@ -47,6 +47,8 @@ def describe(
 ) -> Description:
     """The contours, segments and pairs of one picture.
 
+    Contours are cut into straight and bent segments by their local/global space, and near segments are paired.
+
     Parameters
     ----------
     image : path, Pillow image, or NumPy or CuPy array
@@ -67,6 +69,8 @@ def describe(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from gpucontour import describe
     >>> y, x = np.mgrid[-100:100, -100:100]
     >>> disc = np.where(np.hypot(x, y) < 60, 0, 255).astype(np.uint8)
     >>> found = describe(disc, backend="cpu")
@@ -129,6 +133,8 @@ def measure_leaves(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from gpucontour import measure_leaves
     >>> y, x = np.mgrid[:300, :400]
     >>> sheet = np.full((300, 400, 3), 245, np.uint8)
     >>> sheet[np.hypot((x - 220) / 120, (y - 150) / 60) < 1] = 60, 120, 50

@@ -14,12 +14,55 @@ from gpucontour.model_file.writing import arrays_of, metadata_of
 
 
 def save_model(model: Model, path: str | os.PathLike) -> None:
-    """Write the model, replacing what is at ``path`` only once it is whole. The same model gives the same bytes."""
+    """Write a model to a file. The same model gives the same bytes.
+
+    Parameters
+    ----------
+    model : Model
+        From ``load_model``, or a fitted classifier's ``model_``.
+    path : path
+        What is there is replaced only once the new file is whole.
+
+    Raises
+    ------
+    OutputError
+        If the file cannot be written, or would replace a picture.
+
+    Examples
+    --------
+    >>> from gpucontour.model_file import load_model, save_model
+    >>> save_model(load_model("leaves.model"), "copy.model")
+    >>> load_model("copy.model").preset
+    'fast'
+    """
     write_file(Path(path), metadata_of(model), arrays_of(model))
 
 
 def load_model(path: str | os.PathLike) -> Model:
-    """Read a model. Raises ``ModelFileError`` for a file that is missing, damaged or from a newer release."""
+    """Read a model of this release or an earlier one. Every array and name in it is checked.
+
+    Parameters
+    ----------
+    path : path
+        A file from ``gpucontour train``, ``PlantClassifier.save`` or ``save_model``.
+
+    Returns
+    -------
+    model : Model
+        Its ``classes`` are the sorted species, and ``counts`` the training pictures of each.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is missing, damaged or from a newer release.
+
+    Examples
+    --------
+    >>> from gpucontour import load_model
+    >>> model = load_model("leaves.model")
+    >>> model.classes[0], int(model.counts[0])
+    ('five-pointed', 8)
+    """
     try:
         metadata, arrays = read_file(Path(path))
         return model_from(metadata, StoredArrays(arrays))

@@ -23,7 +23,29 @@ _BLADE_SIDE, _NOTE_LETTERS = 1.1, 130
 
 
 def explanation_figure(explanation: Explanation, *, parameters: bool = False) -> Figure:
-    """Warm colours speak for the species, and blue ones for its rival. ``parameters`` adds those that weigh most."""
+    """Draw an explanation: the characters that differ, the sum of the shares, and each descriptor's share.
+
+    Warm colours speak for the species, and blue ones for its rival.
+
+    Parameters
+    ----------
+    explanation : Explanation
+        From ``explain``.
+    parameters : bool, optional
+        Also list the parameters that weigh most.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        For ``save_figure``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import explain, explanation_figure, save_figure
+    >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+    >>> save_figure(explanation_figure(explain("leaves.model", picture)), "why.png")
+    """
     size = panel_size(explanation.view, len(explanation.evidence) + 1, 3.8)
     terms = wording.terms(explanation)
     notes = [line for note in explanation.notes for line in wrap(note, _NOTE_LETTERS)]

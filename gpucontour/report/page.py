@@ -15,6 +15,7 @@ from gpucontour.data.outputs import check_destination, replacing
 from gpucontour.evaluation.confusion import species_table
 from gpucontour.evaluation.scoring import Evaluation
 from gpucontour.model import Model
+from gpucontour.model_file import as_model
 from gpucontour.report import palette, wording
 from gpucontour.report.leaves import BLADE_BOX, leaf_table
 from gpucontour.report.maps import discriminant_maps
@@ -36,12 +37,39 @@ class _Mistake:
     status: str
 
 
-def write_report(model: Model | None, evaluation: Evaluation, path: str | PathLike) -> None:
-    """Without a model, as after cross-validation, there is no map of the discriminant space and no leaves."""
-    check_destination(Path(path), (sample.path for sample in evaluation.samples))
+def write_report(model: Model | str | PathLike | None, evaluation: Evaluation, path: str | PathLike) -> None:
+    """Write an evaluation as one HTML page, with its accuracies, confusions and worst mistakes.
+
+    Parameters
+    ----------
+    model : Model, path or None
+        Without one, as after cross-validation, there is no map of the discriminant space and no table of leaves.
+    evaluation : Evaluation
+        From ``evaluate``. The pictures of its mistakes are read again, for thumbnails.
+    path : path
+        The file to write.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import load_model, write_report
+    >>> from gpucontour.data.sources import read_dataset
+    >>> from gpucontour.evaluation import evaluate
+    >>> from gpucontour.prediction import predict
+    >>> model, samples = load_model("leaves.model"), read_dataset("leaves/test").samples
+    >>> evaluation = evaluate(model, samples, predict(model, [sample.path for sample in samples]))
+    >>> write_report(model, evaluation, "report.html")
+    >>> "five-pointed" in Path("report.html").read_text("utf-8")
+    True
+    """
+    model_files = [Path(model)] if isinstance(model, str | PathLike) else []
+    check_destination(Path(path), [*model_files, *(sample.path for sample in evaluation.samples)])
+    model = None if model is None else as_model(model)
     labels, answers = [str(sample.label) for sample in evaluation.samples], evaluation.answers
     species = sorted(species_table(labels, answers, evaluation.ranks), key=lambda row: (row.top1, row.top5))
-    confused = Counter(pair for pair in zip(labels, answers, strict=True) if pair[1] not in (None, pair[0]))
+    confused = Counter(
+        (label, answer) for label, answer in zip(labels, answers, strict=True) if answer not in (None, label)
+    )
     unanswered = [row for row, answer in enumerate(answers) if answer is None]
     environment = Environment(
         loader=PackageLoader("gpucontour.report", "."),

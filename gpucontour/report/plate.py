@@ -134,7 +134,30 @@ def check_figure_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def save_figure(figure: Figure, path: str | PathLike) -> None:
-    """Write a PNG or SVG file, by the name's ending. The same figure gives the same bytes."""
+    """Write a figure. The same figure gives the same bytes.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        Such as one from ``show``, ``explanation_figure`` or ``contact_sheet``.
+    path : path
+        Ends in .png, for 150 dots an inch, or in .svg.
+
+    Raises
+    ------
+    OutputError
+        If the file cannot be written, or would replace a picture that this function did not write.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from PIL import Image
+    >>> from gpucontour import save_figure
+    >>> save_figure(Figure((2, 1)), "blank.png")
+    >>> with Image.open("blank.png") as image:
+    ...     image.size
+    (300, 150)
+    """
     path = Path(path)
     check_figure_destination(path)
     options: Any = _FORMATS[path.suffix.lower()]

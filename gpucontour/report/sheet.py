@@ -19,7 +19,27 @@ _CAPTION, _SIDE = 0.8, 400
 
 
 def contact_sheet(similarity: Similarity, root: str | PathLike | None = None) -> Figure:
-    """The picture beside its nearest specimens, read from below ``root``. One that is not there gets a placeholder."""
+    """Draw a picture beside its nearest training specimens.
+
+    Parameters
+    ----------
+    similarity : Similarity
+        From ``similar``.
+    root : path, optional
+        The folder that held all training pictures. A specimen that is not there gets a placeholder.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        For ``save_figure``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import contact_sheet, save_figure, similar
+    >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+    >>> save_figure(contact_sheet(similar("leaves.model", picture, top=3), "leaves/train"), "similar.png")
+    """
     neighbours = similarity.neighbours
     if len(neighbours) > MOST_ON_A_SHEET:
         raise SettingsError(f"a contact sheet holds at most {MOST_ON_A_SHEET} specimens, not {len(neighbours)}")

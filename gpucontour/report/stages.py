@@ -48,10 +48,34 @@ def show(
     background: str | None = None,
     execution: Execution = Execution(),  # noqa: B008
 ) -> Figure:
-    """The steps of a picture's description under ``settings`` or a preset.
+    """Draw each step of a picture's description: leaves, edges, contours, local/global space, segments and pairs.
 
-    ``contour`` picks the one whose space is drawn; the longest is 1. ``leaf`` is a number from the ``outlines`` table;
-    without it, the largest leaf is drawn.
+    Parameters
+    ----------
+    image : path, Pillow image, or NumPy or CuPy array
+        One picture; an array is (height, width) or (height, width, channels).
+    settings : Settings or str, optional
+        A model's settings, or a preset's name.
+    contour : int, optional
+        The one whose space is drawn; the longest is 1.
+    leaf : int, optional
+        A leaf's number in the ``outlines`` table. By default the largest is taken.
+    background : {"sheet", "natural"}, optional
+        ``sheet`` says that there is a ground to find.
+    execution : Execution, optional
+        The backend, and the limit on pixels.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        For ``save_figure``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from gpucontour import save_figure, show
+    >>> picture = min(Path("leaves/test/five-pointed").iterdir())
+    >>> save_figure(show(picture, "fast"), "stages.png")
     """
     settings = settings_for(settings) if isinstance(settings, str) else settings
     return stages_figure(trace_stages(image, settings, contour, execution, leaf, background))

@@ -63,6 +63,8 @@ def leaf_traits(rings: Sequence[np.ndarray], holes: Sequence[np.ndarray] = (), *
     --------
     An ellipse has a length and an entire margin, but nothing tells its base from its apex.
 
+    >>> import numpy as np
+    >>> from gpucontour.traits.measure import leaf_traits
     >>> turn = np.linspace(0, 2 * np.pi, 1000, endpoint=False)
     >>> values = leaf_traits([200 * np.cos(turn) + 100j * np.sin(turn)]).values
     >>> round(values["blade_length_px"]), values["teeth"], values["base_x"]

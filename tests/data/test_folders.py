@@ -155,3 +155,8 @@ def test_a_folder_named_for_an_empty_cell_is_no_species(tmp_path):
 def test_near_twins_stay_apart_with_a_note(tmp_path):
     dataset = read_dataset([make(tmp_path, "Olea europaea/1.jpg", "Olea europaea L/1.jpg")], min_classes=1)
     assert len(dataset.classes) == 2 and "look like one species" in dataset.notes[0]
+
+
+def test_one_path_needs_no_list(leaves):
+    listed = read_dataset([leaves / "test"])
+    assert read_dataset(leaves / "test") == read_dataset(str(leaves / "test")) == listed

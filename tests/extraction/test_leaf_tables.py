@@ -1,7 +1,5 @@
 """Scales, traits, species and shapes, from the command line to the files."""
 
-import doctest
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +11,7 @@ from scipy import ndimage
 from gpucontour import Execution, extract, load_model, measure_leaves
 from gpucontour.data.sources import read_dataset
 from gpucontour.errors import DataError, SettingsError
-from gpucontour.extraction import check_picture, files, in_memory, sheets
+from gpucontour.extraction import check_picture, sheets
 from gpucontour.prediction import stream_leaf_predictions
 from gpucontour.traits.parameters import COUNTS, TRAITS
 from tests.cli.test_leaves import MIXED, sheet_of
@@ -33,12 +31,6 @@ def scans(tmp_path_factory):
     Image.fromarray(painted((400, 520), *LEAVES)).save(folder / "b.png")
     Image.new("RGB", (60, 60), "white").save(folder / "c.png")
     return folder
-
-
-@pytest.mark.parametrize("module", [files, in_memory])
-def test_the_examples_in_the_docstrings_run(module):
-    result = doctest.testmod(module)
-    assert result.attempted and not result.failed
 
 
 def test_traits_have_twins_and_a_missing_scale_is_empty_and_named(scans, tmp_path):

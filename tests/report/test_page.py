@@ -1,4 +1,5 @@
 import re
+import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
@@ -94,6 +95,16 @@ def test_the_map_puts_each_species_near_its_own_centre(evaluated):
     own = np.mean([abs(dot.place - centres[dot.title.split(": ")[1]]) for dot in right])
     assert own < 0.3 * np.mean([abs(dot.place - place) for dot in right for place in centres.values()])
     assert all(0 < dot.place.real < drawn.size.real and 0 < dot.place.imag < drawn.size.imag for dot in drawn.dots)
+
+
+def test_the_report_takes_a_models_file_and_never_overwrites_it(evaluated, models, tmp_path):
+    model, evaluation = evaluated
+    file = Path(shutil.copy(models["fast"], tmp_path))
+    write_report(model, evaluation, tmp_path / "a.html")
+    write_report(file, evaluation, tmp_path / "b.html")
+    assert (tmp_path / "a.html").read_bytes() == (tmp_path / "b.html").read_bytes()
+    with pytest.raises(OutputError, match="overwrite the input"):
+        write_report(file, evaluation, file)
 
 
 def test_the_report_never_overwrites_a_test_picture(tmp_path):
