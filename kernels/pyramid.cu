@@ -1,5 +1,29 @@
 // Resizing, halving and gradients.
-// `planes` is (planes, pixels); a row of `sources` is an address, a height and a width.
+// `planes` is (planes, pixels). `Resampling` in backends/protocol.py describes a picture's box and backdrop.
+
+// An uploaded picture.
+struct Source {
+    const unsigned char* rgb;
+    int height, width;
+};
+
+__device__ inline Source source_at(const long long* sources, int picture) {
+    return {(const unsigned char*)sources[3 * picture], (int)sources[3 * picture + 1], (int)sources[3 * picture + 2]};
+}
+
+struct Box {
+    float top, left, pixel_height, pixel_width;
+};
+
+struct Backdrop {
+    float colour[3], fade_offset, fade_slope;
+};
+
+// One plane's value from red, green and blue.
+struct Mix {
+    float red, green, blue, offset;
+    __device__ float of(const float* rgb) const { return red * rgb[0] + green * rgb[1] + blue * rgb[2] + offset; }
+};
 
 // The filter of one target pixel along one axis.
 struct Triangle {
@@ -37,22 +61,23 @@ struct OnGrid {
 };
 
 // First pass: `blended` is (3, room), and holds each picture at the target's height and the source's width.
-KERNEL resize_rows(int pictures, int levels, const long long* tiles, const long long* sources, const float* boxes,
+KERNEL resize_rows(int pictures, int levels, const long long* tiles, const long long* sources, const Box* boxes,
                    const long long* starts, int room, float* blended) {
     EACH_ROW(picture, pictures) {
         Tile tile = tile_at(tiles, picture * levels);
-        const unsigned char* source = (const unsigned char*)sources[3 * picture];
-        int height = (int)sources[3 * picture + 1], width = (int)sources[3 * picture + 2];
-        const float* box = boxes + 4 * picture;
+        Source source = source_at(sources, picture);
+        int height = source.height, width = source.width;
+        const Box& box = boxes[picture];
         // Only the columns that the second pass reads.
-        Triangle last(box[1], box[3], tile.width - 1, width);
-        int left = Triangle(box[1], box[3], 0, width).index(0), used = last.index(last.taps - 1) + 1 - left;
+        Triangle last(box.left, box.pixel_width, tile.width - 1, width);
+        int left = Triangle(box.left, box.pixel_width, 0, width).index(0);
+        int used = last.index(last.taps - 1) + 1 - left;
         EACH_ITEM(item, tile.height * used) {
             int y = item / used, x = left + item % used;
-            Triangle filter(box[0], box[2], y, height);
+            Triangle filter(box.top, box.pixel_height, y, height);
             float sums[3] = {0.0f, 0.0f, 0.0f};
             for (int tap = 0; tap < filter.taps; ++tap) {
-                const unsigned char* rgb = source + 3 * (row_start(filter.index(tap), width) + x);
+                const unsigned char* rgb = source.rgb + 3 * (row_start(filter.index(tap), width) + x);
                 float weight = filter.weight(tap);
                 for (int k = 0; k < 3; ++k) sums[k] += weight * (float)rgb[k];
             }
@@ -61,18 +86,20 @@ KERNEL resize_rows(int pictures, int levels, const long long* tiles, const long 
     }
 }
 
-// Second pass, with the gains, the colours, the sheet and the dither. `cleared` is read only if `clearing`.
-KERNEL resize_columns(int pictures, int levels, const long long* tiles, const long long* sources, const float* boxes,
+// Second pass, with the gains, the colours, the backdrop and the dither. `cleared` is read only if `clearing`.
+KERNEL resize_columns(int pictures, int levels, const long long* tiles, const long long* sources, const Box* boxes,
                       const long long* starts, int room, const float* blended, int cells, const float* gains,
-                      float flare, const float* colours, int clearing, const bool* cleared, const float* sheets,
+                      float flare, const Mix* colours, int clearing, const bool* cleared, const Backdrop* backdrops,
                       const float* dither, int side, int pixels, float* planes) {
     EACH_ROW(picture, pictures) {
         Tile tile = tile_at(tiles, picture * levels);
-        int height = (int)sources[3 * picture + 1], width = (int)sources[3 * picture + 2];
-        const float *box = boxes + 4 * picture, *sheet = sheets + 5 * picture;
+        Source source = source_at(sources, picture);
+        int height = source.height, width = source.width;
+        const Box& box = boxes[picture];
+        const Backdrop& backdrop = backdrops[picture];
         EACH_ITEM(item, tile.area()) {
             int y = item / tile.width, x = item % tile.width;
-            Triangle filter(box[1], box[3], x, width);
+            Triangle filter(box.left, box.pixel_width, x, width);
             const float* line = blended + starts[picture] + y * width;
             float rgb[3] = {0.0f, 0.0f, 0.0f}, values[4];
             for (int tap = 0; tap < filter.taps; ++tap) {
@@ -80,7 +107,8 @@ KERNEL resize_columns(int pictures, int levels, const long long* tiles, const lo
                 for (int k = 0; k < 3; ++k) rgb[k] += weight * line[row_start(k, room) + filter.index(tap)];
             }
             if (cells) {
-                OnGrid down(box[0], box[2], y, height, cells), across(box[1], box[3], x, width, cells);
+                OnGrid down(box.top, box.pixel_height, y, height, cells);
+                OnGrid across(box.left, box.pixel_width, x, width, cells);
                 for (int k = 0; k < 3; ++k) {
                     const float* node = gains + row_start((3 * picture + k) * cells + down.node, cells) + across.node;
                     float gain = down.between(across.between(node[0], node[1]),
@@ -88,13 +116,11 @@ KERNEL resize_columns(int pictures, int levels, const long long* tiles, const lo
                     rgb[k] = (rgb[k] + flare) * gain - flare;
                 }
             }
-            for (int plane = LUMA; plane <= FIGURE; ++plane) {
-                const float* of = colours + 16 * picture + 4 * plane;
-                values[plane] = of[0] * rgb[0] + of[1] * rgb[1] + of[2] * rgb[2] + of[3];
-            }
+            for (int plane = LUMA; plane <= FIGURE; ++plane) values[plane] = colours[4 * picture + plane].of(rgb);
             if (clearing && cleared[tile.first + item]) values[FIGURE] = 0.0f;
-            float share = fminf(fmaxf(sheet[3] + sheet[4] * values[FIGURE], 0.0f), 1.0f);
-            for (int plane = LUMA; plane < FIGURE; ++plane) values[plane] += share * (sheet[plane] - values[plane]);
+            float share = fminf(fmaxf(backdrop.fade_offset + backdrop.fade_slope * values[FIGURE], 0.0f), 1.0f);
+            for (int plane = LUMA; plane < FIGURE; ++plane)
+                values[plane] += share * (backdrop.colour[plane] - values[plane]);
             values[LUMA] += dither_at(dither, side, y, x);
             for (int plane = LUMA; plane <= FIGURE; ++plane)
                 planes[row_start(plane, pixels) + tile.first + item] = values[plane];

@@ -1,11 +1,24 @@
 // The finder's passes over the pixels of views. `planes` is (4, pixels), and holds square views end to end.
 
-// As `ThingRule` and `Limit` in backends/protocol.py.
+// As `ThingRule`, `Limit` and `Probed` in backends/protocol.py.
 struct ThingRule {
     float red_weight, shadow_tint, colour_weight, least_departure, least_colour, greenish, green_rim, own_share,
         highest_ridge;
 };
 enum Limit { SIGN, FLOOR, TINT, RIDGE, LEAST_CONTRAST, MOST_CONTRAST, LEAST_COLOUR };
+enum class Probed { AMOUNT, COLOUR, RIDGE };
+enum Hull { OUTER, INNER, HULLS };
+
+// Where a row enters and leaves a hull.
+struct alignas(8) Span {
+    float first, last;
+    __device__ bool holds(int x) const { return first <= (float)x && (float)x <= last; }
+};
+
+// A region's amounts, and its amounts and colours weighted by them.
+struct RegionSums {
+    long long weight, by_amount, by_colour;
+};
 
 struct Departure {
     float contrast, colour, amount;
@@ -38,9 +51,10 @@ KERNEL probe_views(int views, int side, const float* planes, const ThingRule* ru
         int first = view * side * side, place = places[index];
         Departure own(planes, views * side * side, first + place, rule);
         float* out = found + view * count + index;
-        out[0] = own.amount;
-        out[row_start(views, count)] = own.colour;
-        out[row_start(2 * views, count)] = ridge_at(planes + first, side, place / side, place % side, steps, signs[view]);
+        out[row_start((int)Probed::AMOUNT * views, count)] = own.amount;
+        out[row_start((int)Probed::COLOUR * views, count)] = own.colour;
+        out[row_start((int)Probed::RIDGE * views, count)] =
+            ridge_at(planes + first, side, place / side, place % side, steps, signs[view]);
     }
 }
 
@@ -71,8 +85,7 @@ KERNEL reach_of_ends(int views, int side, const int* ends, int directions, const
     }
 }
 
-// Where a row enters and leaves a hull, as x and y.
-__device__ inline Point span_of(const float* reach, int directions, const float* toward, int row) {
+__device__ inline Span span_of(const float* reach, int directions, const float* toward, int row) {
     float leftward = INFINITE, rightward = INFINITE;
     for (int at = 0; at < directions; ++at) {
         float across = toward[at];
@@ -83,28 +96,26 @@ __device__ inline Point span_of(const float* reach, int directions, const float*
     return {-leftward, rightward};
 }
 
-__device__ inline bool between(Point span, int x) { return span.x <= (float)x && (float)x <= span.y; }
-
-// `spans` is (views, side, 2). `green_on_rim` comes zeroed, and a corner counts for both of its sides.
+// `spans` is (views, side, HULLS). `green_on_rim` comes zeroed, and a corner counts for both of its sides.
 KERNEL span_rows(int views, int side, const float* planes, const ThingRule* rule, const float* hulls, int directions,
-                 const float* toward, Point* spans, long long* green_on_rim) {
+                 const float* toward, Span* spans, long long* green_on_rim) {
     EACH_ROW(view, views) EACH_ITEM(y, side) {
-        Point* own = spans + 2 * (view * side + y);
-        for (int hull = 0; hull < 2; ++hull)
+        Span* own = spans + HULLS * (view * side + y);
+        for (int hull = OUTER; hull < HULLS; ++hull)
             own[hull] = span_of(hulls + (hull * views + view) * directions, directions, toward, y);
         int count = 0, stride = y == 0 || y == side - 1 ? 1 : side - 1;
         for (int x = 0; x < side; x += stride) {
             Departure pixel(planes, views * side * side, (view * side + y) * side + x, rule);
-            if (pixel.greenish && !between(own[1], x)) count += (stride == 1) + (x == 0 || x == side - 1);
+            if (pixel.greenish && !own[INNER].holds(x)) count += (stride == 1) + (x == 0 || x == side - 1);
         }
         if (count) add(green_on_rim + view, count);
     }
 }
 
 // A thread goes down one column, so that a warp reads along rows. A pixel that departs gets the top of its run as
-// its `parent`, and any other -1. `sums` is (pixels, 3), and is used only at the tops of runs.
+// its `parent`, and any other -1. `sums` has an entry for each pixel, and is used only at the tops of runs.
 KERNEL mark_ridges(int views, int side, float* planes, const ThingRule* rule, int steps, const float* limits,
-                   const Point* spans, const long long* green_on_rim, int* parent, long long* sums) {
+                   const Span* spans, const long long* green_on_rim, int* parent, RegionSums* sums) {
     EACH_ROW(view, views) EACH_ITEM(x, side) {
         int pixels = views * side * side, first = view * side * side, top = -1;
         const float* limit = limits + view;
@@ -112,13 +123,13 @@ KERNEL mark_ridges(int views, int side, float* planes, const ThingRule* rule, in
         for (int y = 0; y < side; ++y) {
             int at = first + y * side + x;
             Departure own(planes, pixels, at, rule);
-            const Point* span = spans + 2 * (view * side + y);
-            bool counted = between(span[1], x) || (between(span[0], x) && own.colour > rule->least_colour);
+            const Span* span = spans + HULLS * (view * side + y);
+            bool counted = span[INNER].holds(x) || (span[OUTER].holds(x) && own.colour > rule->least_colour);
             counted = (counted || (own.greenish && beyond)) && min(x, y) > 0 && max(x, y) < side - 1;
             bool tinted = own.colour > limit[TINT * views];
             bool departs = own.amount > limit[FLOOR * views] || (tinted && own.amount > rule->least_departure);
             parent[at] = top = counted && departs ? (top < 0 ? at : top) : -1;
-            for (int k = 0; k < 3 && top == at; ++k) sums[row_start(at, 3) + k] = 0;
+            if (top == at) sums[at] = {0, 0, 0};
             float ridge = ridge_at(planes + first, side, y, x, steps, limit[SIGN * views]);
             ridge *= 1.0f / (tinted ? rule->least_departure : limit[RIDGE * views]);
             planes[row_start(FIGURE, pixels) + at] = counted ? fminf(fmaxf(ridge, 0.0f), rule->highest_ridge) : 0.0f;
@@ -146,7 +157,7 @@ KERNEL join_runs(int pixels, int side, int* parent) {
 }
 
 KERNEL sum_regions(int views, int side, const float* planes, const ThingRule* rule, const int* parent, int* label,
-                   long long* sums) {
+                   RegionSums* sums) {
     EACH_ROW(view, views) EACH_ITEM(x, side) {
         long long weight = 0, by_amount = 0, by_colour = 0;
         for (int y = 0, root = -1; y < side; ++y) {
@@ -158,8 +169,8 @@ KERNEL sum_regions(int views, int side, const float* planes, const ThingRule* ru
                 by_amount += (int)(own.amount * own.amount);
                 by_colour += (int)(own.amount * own.colour);
             } else if (root >= 0) {  // No run reaches the last row.
-                long long* own = sums + row_start(root, 3);
-                add(own, weight), add(own + 1, by_amount), add(own + 2, by_colour);
+                RegionSums* own = sums + root;
+                add(&own->weight, weight), add(&own->by_amount, by_amount), add(&own->by_colour, by_colour);
                 root = -1;
             }
             label[at] = root + 1;
@@ -168,14 +179,15 @@ KERNEL sum_regions(int views, int side, const float* planes, const ThingRule* ru
 }
 
 KERNEL raise_regions(int views, int side, float* planes, const ThingRule* rule, const float* limits, const int* label,
-                     const long long* sums) {
+                     const RegionSums* sums) {
     EACH_ROW(view, views) EACH_ITEM(item, side * side) {
         int pixels = views * side * side, at = view * side * side + item;
         if (!label[at]) continue;
-        const long long* sum = sums + row_start(label[at] - 1, 3);
+        const RegionSums* sum = sums + (label[at] - 1);
         const float* limit = limits + view;
-        float weight = fmaxf((float)sum[0], 1.0f);
-        float own_amount = rule->own_share * (float)sum[1] / weight, own_colour = rule->own_share * (float)sum[2] / weight;
+        float weight = fmaxf((float)sum->weight, 1.0f);
+        float own_amount = rule->own_share * (float)sum->by_amount / weight;
+        float own_colour = rule->own_share * (float)sum->by_colour / weight;
         float per_contrast = 1.0f / fmaxf(fminf(own_amount, limit[MOST_CONTRAST * views]), limit[LEAST_CONTRAST * views]);
         float per_colour = 1.0f / fmaxf(own_colour - rule->least_colour, limit[LEAST_COLOUR * views]);
         Departure own(planes, pixels, at, rule);

@@ -50,7 +50,7 @@ def pyramid(
         )
         gains = down[:, None] @ xp.asarray(resampling.gains) @ across.swapaxes(1, 2)[:, None]
         rgb = (rgb + resampling.flare) * gains - resampling.flare
-    mix, sheets = xp.asarray(resampling.colours), xp.asarray(resampling.sheets)[..., None]
+    mix, sheets = xp.asarray(resampling.colours), xp.asarray(resampling.backdrops)[..., None]
     colours = mix[..., :3] @ rgb.reshape(count, 3, -1) + mix[..., 3:]
     if len(resampling.cleared):
         colours[:, 3] *= ~xp.asarray(resampling.cleared).reshape(count, -1)[:, : colours.shape[2]]

@@ -44,7 +44,7 @@ def _stages(gpu: Backend) -> list[Stage]:
     stages += [Stage(owner, name, f"{owner.__name__}.{name}") for owner, name in methods]
     stages += [Stage(gpu, name, f"primitive {name}") for name in ("upload", *PRIMITIVES)]
     # A stretch ends before each call that waits for the device, so that the wait is seen as one.
-    stages += [Stage(gpu, name, None) for name in ("to_host", "fetch")]
+    stages += [Stage(gpu, "to_host", None)]
     names = {"total": None, "canny": "cuCIM's canny"}
     modules = [module for name, module in sys.modules.items() if name.startswith("gpucontour.backends.gpu.")]
     return stages + [Stage(module, key, names[key]) for module in modules for key in names if key in vars(module)]

@@ -12,7 +12,7 @@ import numpy as np
 from gpucontour.backends.protocol import Array, Backend
 
 # These only move data, but for the principal axes, which differ between the backends by design.
-_NOT_REPLAYED = ("to_host", "fetch", "send", "upload", "principal_axes")
+_NOT_REPLAYED = ("to_host", "send", "upload", "principal_axes")
 PRIMITIVES = tuple(
     name for name, member in vars(Backend).items() if callable(member) and name[0] != "_" and name not in _NOT_REPLAYED
 )

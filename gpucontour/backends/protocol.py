@@ -7,7 +7,7 @@ A *tile* is one pyramid level of one picture; tile ``picture * levels + level``.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, overload
 
 import numpy as np
 
@@ -36,6 +36,18 @@ class Pyramid:
     tiles: np.ndarray  # (tiles, 3) int64: first pixel, height, width
     levels: int
 
+    @property
+    def side(self) -> int:
+        """Of each tile in a stack of views, which are equal squares."""
+        _, height, _ = self.tiles[0].tolist()
+        return height
+
+
+def tile_areas(tiles: np.ndarray) -> np.ndarray:
+    """The pixels in each row of ``Pyramid.tiles``."""
+    _, height, width = tiles.T
+    return height * width
+
 
 @dataclass(frozen=True)
 class Resampling:
@@ -44,7 +56,7 @@ class Resampling:
     sources: np.ndarray  # (pictures,) int32: which of the uploaded pictures
     boxes: np.ndarray  # (pictures, 4) float32, in source pixels: the top and left edge, a pixel's height and width
     colours: np.ndarray  # (pictures, 4, 4) float32: (red, green, blue, 1) to the first four planes
-    sheets: np.ndarray  # (pictures, 5) float32: a luma, red and yellow, and a line (offset, slope) over FIGURE
+    backdrops: np.ndarray  # (pictures, 5) float32: a luma, red and yellow, and the fade's offset and slope over FIGURE
     gains: np.ndarray  # (pictures, 3, n, n) float32: for red, green and blue, at the centres of a grid over the source
     flare: float  # grey levels that are added before a gain and taken off after it
     cleared: np.ndarray  # (pixels of all tiles,) bool, or empty for none: where FIGURE is 0 whatever the colour
@@ -68,6 +80,14 @@ class ThingRule(NamedTuple):
     green_rim: np.float32  # in sides of the view
     own_share: np.float32
     highest_ridge: np.float32
+
+
+class Probed(IntEnum):
+    """The rows of what ``Backend.probe_views`` finds."""
+
+    AMOUNT = 0
+    COLOUR = 1
+    RIDGE = 2
 
 
 class Limit(IntEnum):
@@ -111,14 +131,15 @@ class Backend(Protocol):
     xp: ArrayModule
     pixels_at_once: int  # how many pixels of views or canvases it is best given together
 
-    def to_host(self, array: DeviceArray) -> np.ndarray:
-        """The array as a NumPy array."""
+    @overload
+    def to_host(self, arrays: DeviceArray, /) -> np.ndarray: ...
+    @overload
+    def to_host(self, arrays: list[DeviceArray], /) -> list[np.ndarray]: ...
+    def to_host(self, arrays: DeviceArray | list[DeviceArray], /) -> np.ndarray | list[np.ndarray]:
+        """An array, or a list of them, as NumPy's, after one wait for the device."""
 
     def send(self, *arrays: np.ndarray) -> list[DeviceArray]:
         """The arrays on the device, by one upload."""
-
-    def fetch(self, *arrays: DeviceArray) -> list[np.ndarray]:
-        """The arrays on the host, after one wait for the device."""
 
     def upload(self, pictures: Sequence[np.ndarray | DeviceArray]) -> Any:
         """Bring (height, width, 3) uint8 pictures, from the host or the device, to where ``pyramid`` reads them."""
@@ -130,7 +151,7 @@ class Backend(Protocol):
 
         Level 0 is a triangle filter as wide as the larger of a source and a target pixel, with the source's border
         repeated; then the bilinear ``gains``, unless their grid is empty; then ``colours`` and ``cleared``. Each
-        pixel's colour is then blended into the ``sheets`` colour by ``clip(offset + slope * FIGURE, 0, 1)``. A further
+        pixel's colour is then blended into its backdrop's by ``clip(offset + slope * FIGURE, 0, 1)``. A further
         level holds the 2 x 2 means of the one before, border repeated. The square ``dither`` is tiled over each
         level's luma. ``gaussian`` holds nine taps, or none for a pyramid that ends with FIGURE.
         """
@@ -138,7 +159,7 @@ class Backend(Protocol):
     def probe_views(
         self, views: Pyramid, rule: ThingRule, steps: int, signs: DeviceArray, places: np.ndarray
     ) -> DeviceArray:
-        """The amount, colour and ridge at the int32 flat ``places`` of each view: (3, views, places) float32."""
+        """The amount, colour and ridge at the int32 flat ``places`` of each view: (Probed, views, places) float32."""
 
     def bare_reach(self, views: Pyramid, rule: ThingRule, limits: DeviceArray, toward: np.ndarray) -> DeviceArray:
         """How far the bare pixels reach along each column of ``toward``, (2, n) x and y: (views, n) float32.

@@ -10,12 +10,11 @@ from gpucontour.specimens.canvas import MOST_ENLARGED, Specimen, in_runs
 from gpucontour.specimens.finder import Survey
 from gpucontour.specimens.findings import Finding
 from gpucontour.specimens.masks import foreign_pixels
-from gpucontour.specimens.pyramid import OPPONENT, build_pyramid
+from gpucontour.specimens.pyramid import TO_RGB, Backdrop, build_pyramid
 
 # A leaf's box grows by this factor, and is stretched to a square, but by no more than this.
 ROOM, MOST_STRETCH = 1.1, 2.5
 CROPS_AT_ONCE = 64
-_TO_RGB = np.linalg.inv(OPPONENT)
 
 
 def make_crops(survey: Survey, specimens: Sequence[Specimen], side: int, *, crop: bool) -> Iterator[DeviceArray]:
@@ -39,7 +38,7 @@ def _make_crops(
             continue
         corner, size = _box(finding, specimen.thing)
         cleared[at] = _foreign(finding, specimen.thing, corner, size, side)
-        grounds[at] = _TO_RGB @ finding.ground.colour[0]
+        grounds[at] = TO_RGB @ finding.ground.colour[0]
         pictures[at], enlarged = finding.picture, side / max(size.real, size.imag)
         if enlarged > MOST_ENLARGED:
             long_side = max(finding.picture.pixels.shape) * enlarged / MOST_ENLARGED
@@ -54,9 +53,9 @@ def _make_crops(
         corners,
         sizes / side,
         np.full((count, 2), side),
-        colours=np.pad(_TO_RGB, [(0, 0), (0, 1)]),
+        colours=np.pad(TO_RGB, [(0, 0), (0, 1)]),
         figure=np.array([0, 0, 0, 1]),
-        sheets=np.column_stack([grounds, np.ones(count), -np.ones(count)]),
+        backdrop=Backdrop(grounds, fade_offset=np.ones(count), fade_slope=-np.ones(count)),
         cleared=cleared,
         gradients=False,
     )

@@ -55,7 +55,7 @@ class _SampleJob:
             for name, parameters in wanted.items():
                 arrays[name] = sample_descriptors(backend.xp, tables[name], parameters, self.count)
                 arrays[f"has_{name}"] = tables[name].weight.sum(axis=1) > 0
-            parts.append(dict(zip(arrays, backend.fetch(*arrays.values()), strict=True)))
+            parts.append(dict(zip(arrays, backend.to_host([*arrays.values()]), strict=True)))
         return joined_arrays(parts)
 
 
@@ -142,7 +142,7 @@ class VectorJob:
             arrays["vectors"] = vectors
             for name, parameters in self.encoder.parameters.items():
                 arrays[f"means_{name}"] = weighted_means(xp, described.tables[name], parameters)
-        return dict(zip(arrays, backend.fetch(*arrays.values()), strict=True))
+        return dict(zip(arrays, backend.to_host([*arrays.values()]), strict=True))
 
 
 def picture_vectors(arrays: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

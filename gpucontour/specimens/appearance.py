@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpucontour.backends.protocol import Plane
 from gpucontour.specimens.departure import COLOUR_WEIGHT, contrast_and_colour, departure_axes, to_colours
 from gpucontour.specimens.ground import tint_of
 from gpucontour.specimens.pyramid import FLARE
 from gpucontour.specimens.records import Rows
+from gpucontour.specimens.samples import DARKENING, DEPARTURES, Samples
 from gpucontour.specimens.shapes import Shapes
-from gpucontour.specimens.things import Samples
 
 # A ground of up to the first tint is white under coloured light; from the second on it is coloured paper.
 WHITE_TINT, PAPER_TINT = 0.2, 0.35
@@ -30,29 +31,29 @@ class Appearance(Rows):
     margin_colour: np.ndarray
     plant: np.ndarray  # the share of it that has a plant's colour
     green: np.ndarray
-    motley: np.ndarray  # how far the tints of stretches of its inside lie apart
+    tint_spread: np.ndarray  # how far the tints of stretches of its inside lie apart
     darkening: np.ndarray  # in percent of the ground's light; negative if it is lighter
     strength: np.ndarray  # that, or its colour if it stands out more by colour
     sharpness: np.ndarray  # the share of its contrast that it reaches across its edge
     filled: np.ndarray  # the share of its inside that is not ground
-    contact: np.ndarray  # the share of its outline on the edge of the sheet
+    edge_share: np.ndarray  # the share of its outline on the edge of the sheet
 
 
 def appearance_of(samples: Samples, ground: np.ndarray) -> Appearance:
     """``ground`` has a row for each thing."""
     # (departure or figure, things, samples), so that every step runs along whole rows.
     inside = np.concatenate([np.moveaxis(own, 2, 0) for own in (samples.margin, samples.core)], axis=2)
-    stations, on_thing = samples.margin.shape[1], (inside[3] > 1) + np.float32(1e-3)
+    stations, on_thing = samples.margin.shape[1], (inside[Plane.FIGURE] > 1) + np.float32(1e-3)
     share = on_thing / on_thing.sum(axis=1, keepdims=True)
-    colours = to_colours(departure_axes(ground)).astype(np.float32) @ inside[:3].swapaxes(0, 1)
+    colours = to_colours(departure_axes(ground)).astype(np.float32) @ inside[DEPARTURES].swapaxes(0, 1)
     colours += ground[..., None]
-    luma, light = colours[:, 0], np.maximum(colours[:, 0], 0) + FLARE
+    luma, raw_red, raw_yellow = colours.swapaxes(0, 1)
+    light = np.maximum(luma, 0) + FLARE
     paper = tint_of(ground)
-    cast = (paper * np.clip((PAPER_TINT - np.abs(paper)) / (PAPER_TINT - WHITE_TINT), 0, 1)).astype(np.complex64)[
-        :, None
-    ]
+    whiteness = np.clip((PAPER_TINT - np.abs(paper)) / (PAPER_TINT - WHITE_TINT), 0, 1)
+    cast = (paper * whiteness).astype(np.complex64)[:, None]
     lit = luma / (luma + FLARE)
-    red, yellow = colours[:, 1] / light - cast.real * lit, colours[:, 2] / light - cast.imag * lit
+    red, yellow = raw_red / light - cast.real * lit, raw_yellow / light - cast.imag * lit
     tint = np.sqrt(red * red + yellow * yellow)
 
     def hue_beyond(degrees: float) -> np.ndarray:
@@ -63,7 +64,7 @@ def appearance_of(samples: Samples, ground: np.ndarray) -> Appearance:
     plant = (tint > PLANT_TINT + 1 / light) & (hue_beyond(-8) | hue_beyond(15))
 
     def amount(departures: np.ndarray) -> np.ndarray:
-        contrast, colour = contrast_and_colour(np, *departures[:3])
+        contrast, colour = contrast_and_colour(np, *departures[DEPARTURES])
         return np.maximum(contrast, COLOUR_WEIGHT * colour)
 
     def mean(values: np.ndarray) -> np.ndarray:
@@ -75,23 +76,29 @@ def appearance_of(samples: Samples, ground: np.ndarray) -> Appearance:
     sharp = np.maximum(margin - beside, 0) / np.maximum(margin, 1)
     tissue = on_thing[:, stations:].reshape(-1, STRETCHES, stations // STRETCHES)
     # A stretch along a stalk has no inside, and gets the tint of the whole.
-    totals = [np.vecdot(own[:, stations:].reshape(tissue.shape), tissue) + mean(own)[:, None] for own in (red, yellow)]
-    stretches = (totals[0] + 1j * totals[1]) / (tissue.sum(axis=2) + 1)
+    reds, yellows = (
+        np.vecdot(own[:, stations:].reshape(tissue.shape), tissue) + mean(own)[:, None] for own in (red, yellow)
+    )
+    stretches = (reds + 1j * yellows) / (tissue.sum(axis=2) + 1)
     return Appearance(
         colour=np.vecdot(share[:, None], colours).astype(float),
         margin_colour=np.sort(colours[..., :stations])[..., stations // 2].astype(float),
         plant=mean(plant),
         green=mean(plant & hue_beyond(100) & (tint > GREEN_TINT)),
-        motley=np.abs(stretches[:, None] - stretches[..., None]).max(axis=(1, 2)),
-        darkening=mean(inside[0]),
+        tint_spread=np.abs(stretches[:, None] - stretches[..., None]).max(axis=(1, 2)),
+        darkening=mean(inside[DARKENING]),
         strength=mean(strength),
         sharpness=np.vecdot(sharp, free) / free.sum(axis=1),
-        filled=(inside[3, :, stations:] > 1).mean(axis=1),
-        contact=samples.on_edge.mean(axis=1),
+        filled=(inside[Plane.FIGURE, :, stations:] > 1).mean(axis=1),
+        edge_share=samples.on_edge.mean(axis=1),
     )
 
 
-def is_heap(shapes: Shapes, looks: Appearance) -> np.ndarray:
+def is_heap(shapes: Shapes, appearance: Appearance) -> np.ndarray:
     """Leaves that lie over each other have no neck to cut, but a ragged outline round wide parts of unlike colours."""
     ragged = np.minimum(shapes.perimeter**2 / (100 * shapes.area), 2).clip(1)
-    return (looks.motley * ragged > HEAP_TINT) & (shapes.solidity < 0.8) & (shapes.thickness > 0.06 * shapes.length)
+    return (
+        (appearance.tint_spread * ragged > HEAP_TINT)
+        & (shapes.solidity < 0.8)
+        & (shapes.thickness > 0.06 * shapes.length)
+    )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucontour.backends.arrays import DeviceArray
-from gpucontour.backends.protocol import Backend, Pyramid
+from gpucontour.backends.protocol import Backend, Plane, Pyramid
 from gpucontour.backends.spare_threads import in_parts
 from gpucontour.data.pictures import Picture
 from gpucontour.settings import Settings
@@ -17,7 +17,7 @@ from gpucontour.specimens.findings import Finding
 from gpucontour.specimens.ground import CELLS
 from gpucontour.specimens.masks import foreign_pixels
 from gpucontour.specimens.pose import Poses, leaf_poses
-from gpucontour.specimens.pyramid import build_pyramid
+from gpucontour.specimens.pyramid import Backdrop, build_pyramid
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.scene import scene_poses
 from gpucontour.specimens.shapes import DIRECTIONS, reach_of
@@ -81,10 +81,11 @@ def specimens_of(survey: Survey, *, each_leaf: bool) -> list[Specimen]:
     """Each leaf, the largest first, or only that one. A picture without leaves is one specimen too."""
     specimens = []
     for at, finding in enumerate(survey.findings):
-        things = (
-            np.zeros(0) if finding is None else (finding.leaves if finding.leaf_count else _likeliest_plant(finding))
-        )
-        specimens += [Specimen(at, int(thing)) for thing in things[: None if each_leaf else 1]] or [Specimen(at, SCENE)]
+        things: list[int] = []
+        if finding is not None:
+            things = (finding.leaves if finding.leaf_count else _likeliest_plant(finding)).tolist()
+        chosen = things if each_leaf else things[:1]
+        specimens += [Specimen(at, thing) for thing in chosen or [SCENE]]
     return specimens
 
 
@@ -143,7 +144,7 @@ def _make_canvas(
     low, high, hull = poses.centre - around, poses.centre + around, np.zeros((count, len(DIRECTIONS), 3))
     gains = np.ones((count, 3, CELLS, CELLS), np.float32)
     if leaves:
-        low[on_sheet], high[on_sheet], hull[on_sheet] = _rooms([*leaves.values()], poses.axis[on_sheet])
+        low[on_sheet], high[on_sheet], hull[on_sheet] = _boxes_and_hulls([*leaves.values()], poses.axis[on_sheet])
     for at, (finding, _) in leaves.items():
         gains[at] = finding.look.grounds.gains[finding.row] if specimens[at].evened else 1
     corner = _clipped(low, extent)
@@ -160,14 +161,10 @@ def _make_canvas(
         cleared[at] = foreign_pixels(finding, thing, *boxes[at])
         if step[at] * MOST_ENLARGED < 1:
             best = larger.get(specimens[at].picture, pictures[at])
-            sharp[at] = larger[specimens[at].picture] = best.with_long_side(
-                max(pictures[at].pixels.shape) / (step[at] * MOST_ENLARGED)
-            )
+            long_side = max(pictures[at].pixels.shape) / (step[at] * MOST_ENLARGED)
+            sharp[at] = larger[specimens[at].picture] = best.with_long_side(long_side)
     reduction = np.array([picture.reduction for picture in pictures])
     zoom = reduction / [picture.reduction for picture in sharp]
-    sheets = np.zeros((count, 5))
-    sheets[:, 0] = 255 * (poses.plant[:, 0] < LIGHT_PLANT)
-    sheets[on_sheet, 3:] = np.array([FADE_FROM, -1]) / (FADE_FROM - FADE_TO)
     pyramid = build_pyramid(
         backend,
         *survey.upload(sharp),
@@ -176,13 +173,15 @@ def _make_canvas(
         shapes,
         levels=settings.levels,
         figure=_coarsely(poses.figure),
-        sheets=sheets,
+        backdrop=_backdrop(poses, on_sheet),
         gains=gains if leaves else None,
         cleared=cleared,
     )
 
-    hull[..., 2] += hull[..., 0] * corner.real[:, None] + hull[..., 1] * corner.imag[:, None]
-    hull[..., 2] /= step[:, None]
+    # The hull goes from the picture's pixels to the canvas's, in place.
+    normal_x, normal_y, offset = hull.transpose(2, 0, 1)
+    offset += normal_x * corner.real[:, None] + normal_y * corner.imag[:, None]
+    offset /= step[:, None]
     columns = (
         ((poses.centre - corner) / step).astype(np.complex64),
         poses.axis.astype(np.complex64),
@@ -204,6 +203,13 @@ def _make_canvas(
     )
 
 
+def _backdrop(poses: Poses, on_sheet: np.ndarray) -> Backdrop:
+    """A sheet fades to white, or to black behind a light plant. A scene stays as it is."""
+    colour, fade = np.zeros((len(poses), 3)), FADE_FROM - FADE_TO
+    colour[:, Plane.LUMA] = 255 * (poses.plant[:, Plane.LUMA] < LIGHT_PLANT)
+    return Backdrop(colour, np.where(on_sheet, FADE_FROM / fade, 0), np.where(on_sheet, -1 / fade, 0))
+
+
 def _poses(
     survey: Survey, specimens: Sequence[Specimen], findings: Sequence[Finding | None], extent: np.ndarray
 ) -> Poses:
@@ -217,15 +223,18 @@ def _poses(
     def of_scenes(part: slice) -> Poses:
         return scene_poses([survey.thumbnails[:, specimens[at].picture] for at in scenes[part]], extent[scenes[part]])
 
-    parts = [
-        leaf_poses(own[0][1].look, np.array([finding.first + specimens[at].thing for at, finding in own]))
-        for own in by_look.values()
-    ]
+    def of_leaves(own: list[tuple[int, Finding]]) -> Poses:
+        _, any_finding = own[0]
+        return leaf_poses(any_finding.look, np.array([finding.first + specimens[at].thing for at, finding in own]))
+
+    parts = [of_leaves(own) for own in by_look.values()]
     order = [at for own in by_look.values() for at, _ in own] + scenes
     return Poses.joined(parts + in_parts(of_scenes, len(scenes)))[np.argsort(order)]
 
 
-def _rooms(leaves: Sequence[tuple[Finding, int]], axes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _boxes_and_hulls(
+    leaves: Sequence[tuple[Finding, int]], axes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The corners of a box round each thing, and the sides of its hull, both with a margin."""
     low, high = np.array([finding.box_of(thing) for finding, thing in leaves]).T
     pixel = np.array([finding.pixel for finding, _ in leaves])

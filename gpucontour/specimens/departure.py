@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.protocol import Plane
 from gpucontour.specimens.pyramid import FLARE
 
 # A dark ground counts as having this much light.
@@ -26,7 +27,7 @@ def light_of(luma: np.ndarray) -> np.ndarray:
 
 def departure_axes(ground: np.ndarray) -> np.ndarray:
     """(pictures, 3, 4): (luma, red, yellow, 1) to darkening, and the red and yellow that shade would not give."""
-    luma, chroma = ground[:, 0], ground[:, 1:]
+    luma, chroma = ground[:, Plane.LUMA], ground[:, Plane.RED :]
     tint = chroma / (luma[:, None] + FLARE)
     axes = np.zeros((len(ground), 3, 4))
     axes[:, 0, 0], axes[:, 0, 3] = -1, luma

@@ -9,29 +9,32 @@ from typing import Any
 import numpy as np
 
 from gpucontour.backends.cpu.compiler import rehearse
-from gpucontour.backends.protocol import Backend
+from gpucontour.backends.protocol import Backend, Plane
 from gpucontour.backends.spare_threads import in_parts
 from gpucontour.data.pictures import Picture
 from gpucontour.errors import UnreadablePictureError
 from gpucontour.specimens.appearance import appearance_of, is_heap
-from gpucontour.specimens.calm import calm_regions
 from gpucontour.specimens.findings import Finding, Look, Pieces
 from gpucontour.specimens.ground import Grounds, find_grounds
 from gpucontour.specimens.pieces import join_pieces
 from gpucontour.specimens.pyramid import build_pyramid
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.roles import Things, judge_roles
+from gpucontour.specimens.samples import sample_things
 from gpucontour.specimens.shapes import hull_corners, measure_rings
 from gpucontour.specimens.sheets import are_scenes, holder_colours, holds_the_leaves, may_be_crowded, may_be_sheets
-from gpucontour.specimens.things import Views, sample_things, trace_things, view_things
+from gpucontour.specimens.things import Views, trace_things, view_things
 from gpucontour.specimens.touching import Contact, split_rings
+from gpucontour.specimens.uniform import uniform_regions
 
 # The sides of the thumbnail on which the ground is found, and of the one for a sheet too crowded for that.
 THUMBNAIL, CROWDED_THUMBNAIL = 80, 640
 # The sides of the first look's view, the second's and the finest's.
 FIRST, SECOND, FINEST = 128, 384, 1024
+# The second look's side for a picture that is not LARGE.
+SMALL_SECOND = 224
 # A view has one of these sides, and is no finer than its picture.
-SIDES = (FIRST, 224, SECOND, 512, 704, FINEST)
+SIDES = (FIRST, SMALL_SECOND, SECOND, 512, 704, FINEST)
 # A leaf that is shorter or thinner in a view's pixels gets a finer look.
 SHORTEST_LEAF, THINNEST_LEAF = 36, 2.5
 MOST_LEAVES = 1000
@@ -87,7 +90,8 @@ def _thumbnails(
     extent, shapes = np.array([picture.extent for picture in pictures]), np.full((len(pictures), 2), side)
     corner, pixel = extent * (1 - share) / 2, extent * share / side
     pyramid = build_pyramid(backend, uploaded, sources, corner, pixel, shapes, gradients=False)
-    return backend.fetch(pyramid.planes[:3])[0].reshape(3, -1, side, side)
+    (colours,) = backend.to_host([pyramid.planes[: int(Plane.FIGURE)]])
+    return colours.reshape(3, -1, side, side)
 
 
 def _looks(found: dict[int, Finding]) -> dict[int, Look]:
@@ -104,18 +108,18 @@ def _first_look(survey: Survey) -> dict[int, Finding]:
     """By index, the pictures that show a sheet."""
     pictures = survey.pictures
     grounds = Grounds.joined(
-        in_parts(lambda part: find_grounds(calm_regions(survey.thumbnails[:, part])), len(pictures))
+        in_parts(lambda part: find_grounds(uniform_regions(survey.thumbnails[:, part])), len(pictures))
     )
     told = np.array([picture.on_sheet for picture in pictures])
     rows = np.flatnonzero(may_be_sheets(grounds) | told)
     found = _look(survey, {at: pictures[at] for at in rows.tolist()}, grounds[rows], FIRST)
 
     # What was taken for the ground may be the table under a sheet or a dish.
-    colours = {key: holder_colours(look) for key, look in _looks(found).items()}
-    holders = {at: colours[id(own.look)][own.row] for at, own in found.items() if own.row in colours[id(own.look)]}
+    by_look = {key: holder_colours(look) for key, look in _looks(found).items()}
+    holders = {at: colour for at, own in found.items() if (colour := by_look[id(own.look)].get(own.row)) is not None}
     held: dict[int, Finding] = {}
     if holders:
-        inner = find_grounds(calm_regions(survey.thumbnails[:, [*holders]]), np.array([*holders.values()]))
+        inner = find_grounds(uniform_regions(survey.thumbnails[:, [*holders]]), np.array([*holders.values()]))
         within = _look(survey, {at: pictures[at] for at in holders}, inner, FIRST)
         held = {at: own for at, own in within.items() if holds_the_leaves(own, found[at])}
     scenes = _where(found, are_scenes)
@@ -132,10 +136,10 @@ def _crowded_look(survey: Survey, rows: Sequence[int]) -> dict[int, Finding]:
     patches = _thumbnails(
         survey.backend, *survey.upload(pictures), pictures, 2 * THUMBNAIL, 2 * THUMBNAIL / CROWDED_THUMBNAIL
     )
-    for at in compress(rows, may_be_crowded(find_grounds(calm_regions(patches)))):
+    for at in compress(rows, may_be_crowded(find_grounds(uniform_regions(patches)))):
         picture = survey.pictures[at].with_long_side(0.85 * FINEST)
         colours = _thumbnails(survey.backend, *survey.upload([picture]), [picture], CROWDED_THUMBNAIL)
-        ground = find_grounds(calm_regions(colours))
+        ground = find_grounds(uniform_regions(colours))
         if may_be_sheets(ground)[0] or picture.on_sheet:
             own = _look(survey, {at: picture}, ground, FINEST)[at]
             found |= {at: own} if own.leaf_count >= 10 and not are_scenes(own.look)[0] else {}
@@ -149,7 +153,7 @@ def _side_for(picture: Picture, wanted: int) -> int:
 @cache
 def _side(long_side: int, wanted: int) -> int:
     if wanted == SECOND and long_side <= LARGE:
-        return SIDES[1]
+        return SMALL_SECOND
     return min(next((side for side in SIDES if side >= 0.95 * long_side), wanted), wanted)
 
 
@@ -161,13 +165,13 @@ def _need_a_finer_look(look: Look, side: int) -> np.ndarray:
     several, large = look.leaf_counts > 1, np.array([max(picture.full_shape) > LARGE for picture in look.pictures])
     in_leaf = pieces.role == Role.LEAF
     small = shape.length < SHORTEST_LEAF * pixel * (1 + several[look.picture] / 2)
-    slight = in_leaf & (pieces.owner == np.arange(len(pieces))) & (small | (shape.thickness < THINNEST_LEAF * pixel))
+    is_main, thin = pieces.owner == np.arange(len(pieces)), shape.thickness < THINNEST_LEAF * pixel
+    slight = in_leaf & is_main & (small | thin)
     # Small green things may be leaves that this view is too coarse to show as such.
     notable = shape.area > 0.001 * look.of_largest_leaf(shape.area)[look.picture]
-    crumbs = notable & (pieces.looks.green > 0.3) & ~in_leaf & (pieces.role != Role.FRAME)
-    too_coarse = (
-        (look.leaf_counts == 0) | (look.total(slight) > 0) | ((large | (side < FINEST)) & (look.total(crumbs) > 0))
-    )
+    crumbs = notable & (pieces.appearance.green > 0.3) & ~in_leaf & (pieces.role != Role.FRAME)
+    crumbs_matter = (large | (side < FINEST)) & (look.total(crumbs) > 0)
+    too_coarse = (look.leaf_counts == 0) | (look.total(slight) > 0) | crumbs_matter
 
     in_pieces = look.total(in_leaf & (shape.area > 0.02 * shape.area[pieces.owner])) > look.leaf_counts
     unclear = in_pieces | (look.total(pieces.contact * in_leaf) > 0)
@@ -207,15 +211,15 @@ def _judge(pictures: Sequence[Picture], extent: np.ndarray, grounds: Grounds, vi
     picture, region = picture[source], region[source]
 
     samples = sample_things(views, picture, shapes)
-    looks = appearance_of(samples, grounds.colour[picture])
-    things = Things(picture, shapes, looks, region, extent[picture], pixel[picture], grounds.colour[picture, 0])
+    appearance = appearance_of(samples, grounds.colour[picture])
+    things = Things(picture, shapes, appearance, region, extent[picture], pixel[picture], grounds.luma[picture])
     role = judge_roles(things, rings)
     owner, covered = join_pieces(things, rings, role, source)
-    contact[is_heap(shapes, looks)] = Contact.LIKELY
+    contact[is_heap(shapes, appearance)] = Contact.LIKELY
     # Leaflets that were taken for touching leaves have been joined again.
     leaflets = shapes.area < 0.6 * np.bincount(owner, shapes.area)[owner]
     contact = np.where(covered, Contact.LIKELY, np.minimum(contact, np.where(leaflets, Contact.POSSIBLE, contact)))
 
-    pieces = Pieces(np.fromiter(rings, object, len(rings)), shapes, samples, looks, role[owner], owner, contact)
+    pieces = Pieces(np.fromiter(rings, object, len(rings)), shapes, samples, appearance, role[owner], owner, contact)
     sheets = views.in_picture(np.arange(len(pictures))[:, None], hull_corners(views.sheet))
     return Look(pictures, extent, grounds, sheets, views.region.shape[1], pixel, picture, pieces)

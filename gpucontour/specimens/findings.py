@@ -12,8 +12,8 @@ from gpucontour.data.pictures import Picture
 from gpucontour.specimens.appearance import Appearance
 from gpucontour.specimens.ground import Grounds
 from gpucontour.specimens.records import Role, Rows
+from gpucontour.specimens.samples import Samples
 from gpucontour.specimens.shapes import Shapes
-from gpucontour.specimens.things import Samples
 
 
 class Cause(IntEnum):
@@ -40,7 +40,7 @@ class Pieces(Rows):
     ring: np.ndarray  # of objects
     shape: Shapes
     samples: Samples
-    looks: Appearance
+    appearance: Appearance
     role: np.ndarray  # of its thing
     owner: np.ndarray  # the row of its thing's main piece
     contact: np.ndarray  # a ``Contact``; likely too if something hides a part of it

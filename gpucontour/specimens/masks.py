@@ -49,11 +49,8 @@ def foreign_pixels(
     look, leeway, span = finding.look, LEEWAY * finding.pixel, finding.span
     pieces, thing, far = look.pieces, finding.first + thing, corner + step * complex(shape[1], shape[0])
     boxes = pieces.shape.low[span], pieces.shape.high[span]
-    others = [
-        at
-        for at in (finding.first + _overlapping(*boxes, corner - leeway * (1 + 1j), far + leeway * (1 + 1j))).tolist()
-        if pieces.owner[at] != thing and _disturbs(pieces, at, thing)
-    ]
+    in_the_box = finding.first + _overlapping(*boxes, corner - leeway * (1 + 1j), far + leeway * (1 + 1j))
+    others = [at for at in in_the_box.tolist() if pieces.owner[at] != thing and _disturbs(pieces, at, thing)]
     near, far = corner + 0.5 * finding.pixel * (1 + 1j), far - 0.5 * finding.pixel * (1 + 1j)
     corners = np.array([near, far, complex(near.real, far.imag), complex(far.real, near.imag)])
     framed = not only_near and not all(contains(finding.sheet, corners).tolist())

@@ -52,9 +52,8 @@ def join_pieces(
         if halves or _belongs(shapes, rings, one, other, gaps, faintly, is_leaf, pixel[one]):
             join(one, other)
             # Two whole blades that hang together by their stalks may as well be two leaves.
-            blades = (
-                is_leaf[other] and shapes.area[other] > 0.3 * shapes.area[one] and is_whole(shapes[[one, other]]).all()
-            )
+            comparable = is_leaf[other] and shapes.area[other] > 0.3 * shapes.area[one]
+            blades = comparable and is_whole(shapes[[one, other]]).all()
             covered[one] |= halves or (blades and np.count_nonzero(is_leaf & (region == region[one])) == 2)
     # Where one part of a cut ring is a leaflet of something larger, so are the others.
     for piece in np.flatnonzero(np.bincount(source)[source] > 1).tolist():
@@ -83,8 +82,8 @@ def _are_halves(shapes: Shapes, one: int, other: int, gaps: np.ndarray) -> bool:
     if len(facing) < 7 or abs(cut) < 2 * gaps.min():
         return False
     upright = shapes.stations[[one, other]] * cut.conj() / abs(cut)
-    spans, across = np.ptp(upright.real, axis=1), np.ptp(upright.imag)
-    return bool(abs(cut) > 0.75 * spans[1] and abs(cut) > 0.45 * spans[0] and across > spans.max())
+    (one_span, other_span), across = np.ptp(upright.real, axis=1), np.ptp(upright.imag)
+    return bool(abs(cut) > 0.75 * other_span and abs(cut) > 0.45 * one_span and across > max(one_span, other_span))
 
 
 def _belongs(

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucontour.backends.cpu.compiler import compiled, compiled_in_any_order, rehearsal
+from gpucontour.backends.protocol import Plane
 from gpucontour.specimens.departure import LEAST_COLOUR, contrast_and_colour, departure_axes, to_colours
 from gpucontour.specimens.findings import Look
 from gpucontour.specimens.records import Rows
-from gpucontour.specimens.shapes import main_axis, merged_moments
+from gpucontour.specimens.samples import DEPARTURES
+from gpucontour.specimens.shapes import CUBE, LEAN, SPREAD, STRETCH, main_axis, merged_moments
 
 # Variances that luma and chroma have at least, so that a flat colour does not decide the figure's axis alone.
 NOISE = np.diag([25.0, 5.0, 5.0]).astype(np.float32)
 TINY = 1e-6
+# The order of the two classes in weights and colour moments.
+PLANT_CLASS, GROUND_CLASS = range(2)
 # What the samples at a ring count for in the colour of the plant and of the ground: its margin, its core, beside it,
 # and further out.
 OF_PLANT, OF_GROUND = (1, 2, 0, 0), (0, 0, 1, 1)
@@ -38,8 +42,8 @@ class Poses(Rows):
         cls, plant: np.ndarray, ground: np.ndarray, direction: np.ndarray, centre: np.ndarray, moments: np.ndarray
     ) -> "Poses":
         """``moments`` are as in ``Shapes``."""
-        spread, stretch, axis = moments[:, 0].real, np.abs(moments[:, 1]), main_axis(moments)
-        tail = (moments[:, 2] * axis.conj() ** 3 + 3 * moments[:, 3] * axis.conj()).real / 4
+        spread, stretch, axis = moments[:, SPREAD].real, np.abs(moments[:, STRETCH]), main_axis(moments)
+        tail = (moments[:, CUBE] * axis.conj() ** 3 + 3 * moments[:, LEAN] * axis.conj()).real / 4
         figure = np.column_stack([direction, -(direction * ground).sum(axis=1)])
         slimness = np.sqrt(np.maximum(spread - stretch, 0) / (spread + stretch))
         return cls(plant, figure, centre, axis, np.sqrt(spread), slimness, tail / spread**1.5)
@@ -69,7 +73,8 @@ def colour_axis(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
     colour = means[..., 3]
     spreads = means[..., :3] - colour[..., None] * colour[..., None, :]
     plant, ground = colour.swapaxes(0, 1)
-    direction = np.linalg.solve(NOISE + 0.3 * spreads[:, 0] + spreads[:, 1], (plant - ground)[..., None])[..., 0]
+    scatter = NOISE + 0.3 * spreads[:, PLANT_CLASS] + spreads[:, GROUND_CLASS]
+    direction = np.linalg.solve(scatter, (plant - ground)[..., None])[..., 0]
     # Colours that hardly differ make no figure.
     return plant, ground, direction / np.maximum((direction * (plant - ground)).sum(axis=1, keepdims=True), 0.25)
 
@@ -85,14 +90,14 @@ def _ring_moments(samples: np.ndarray, on_edge: np.ndarray, mixes: np.ndarray) -
             for station in range(stations):
                 at, (darkening, red, yellow, figure) = kind * stations + station, samples[ring, kind, station]
                 for channel in range(3):
-                    mix = mixes[ring, channel]
-                    pixels[channel, at] = mix[0] * darkening + mix[1] * red + mix[2] * yellow
-                weights[0, at] = OF_PLANT[kind] * ((figure > 1) + 1e-3)
-                weights[1, at] = OF_GROUND[kind] * (figure <= 1 and not on_edge[ring, station])
+                    of_darkening, of_red, of_yellow = mixes[ring, channel]
+                    pixels[channel, at] = of_darkening * darkening + of_red * red + of_yellow * yellow
+                weights[PLANT_CLASS, at] = OF_PLANT[kind] * ((figure > 1) + 1e-3)
+                weights[GROUND_CLASS, at] = OF_GROUND[kind] * (figure <= 1 and not on_edge[ring, station])
         for side in range(2):
             moments[ring, side] = colour_moments(pixels, weights[side])
         # The bare sheet counts too, beside the shadows that lie along a leaf.
-        moments[ring, 1, 3, 3] += stations
+        moments[ring, GROUND_CLASS, -1, -1] += stations
     return moments
 
 
@@ -104,15 +109,18 @@ def _without_a_leaf() -> None:
 def leaf_poses(look: Look, things: np.ndarray) -> Poses:
     """From the rings of a look's things, and the colours sampled along their main pieces."""
     samples, ground = look.pieces.samples[things], look.grounds.colour[look.picture[things]]
-    on_thing, found = samples.margin[..., 3] > 1, (samples.margin, samples.core, samples.beside, samples.afar)
+    on_thing, found = (
+        samples.margin[..., Plane.FIGURE] > 1,
+        (samples.margin, samples.core, samples.beside, samples.afar),
+    )
     mixes = to_colours(departure_axes(ground))
     plant, bare, direction = colour_axis(
         _ring_moments(np.ascontiguousarray(np.stack(found, axis=1)), samples.on_edge, mixes)
     )
 
-    height = (samples.margin[..., :3] @ (direction[:, None] @ mixes).swapaxes(1, 2))[..., 0]
+    height = (samples.margin[..., DEPARTURES] @ (direction[:, None] @ mixes).swapaxes(1, 2))[..., 0]
     height -= (bare * direction).sum(axis=1, keepdims=True)
-    contrast, colour = contrast_and_colour(np, *np.moveaxis(samples.margin[..., :3], -1, 0))
+    contrast, colour = contrast_and_colour(np, *np.moveaxis(samples.margin[..., DEPARTURES], -1, 0))
     pale = on_thing & (colour > 1.5 * LEAST_COLOUR) & (colour > contrast / 4) & (height < 0.5)
     pale_height = (height * pale).sum(axis=1) / np.maximum(pale.sum(axis=1), 1)
     direction /= np.where(pale.mean(axis=1) > PALE_SHARE, np.maximum(pale_height, 1 / MOST_RAISED), 1)[:, None]

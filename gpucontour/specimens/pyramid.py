@@ -1,14 +1,15 @@
 """The one definition of resizing and colour, which both backends compute."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpucontour.backends.protocol import Backend, Pyramid, Resampling
+from gpucontour.backends.protocol import Backend, Plane, Pyramid, Resampling
 
 # Red, green and blue to luma, red against green, and yellow against blue.
 OPPONENT = np.array([[0.299, 0.587, 0.114], [0.5, -0.5, 0.0], [0.25, 0.25, -0.5]])
+TO_RGB = np.linalg.inv(OPPONENT)
 
 _TAPS = np.exp(-0.5 * np.arange(-4, 5) ** 2)
 # Canny's smoothing, with a sigma of one pixel.
@@ -28,6 +29,14 @@ DITHER = _dither()
 FLARE = 24.0
 
 
+class Backdrop(NamedTuple):
+    """A colour that takes over from each picture's own, by the share ``fade_offset + fade_slope * FIGURE``."""
+
+    colour: np.ndarray  # (pictures, 3), as the first three planes hold it
+    fade_offset: np.ndarray  # (pictures,)
+    fade_slope: np.ndarray
+
+
 def build_pyramid(
     backend: Backend,
     uploaded: Any,
@@ -39,7 +48,7 @@ def build_pyramid(
     levels: int = 1,
     colours: np.ndarray | None = None,
     figure: np.ndarray | None = None,
-    sheets: np.ndarray | None = None,
+    backdrop: Backdrop | None = None,
     gains: np.ndarray | None = None,
     cleared: Sequence[np.ndarray | None] = (),
     gradients: bool = True,
@@ -52,13 +61,15 @@ def build_pyramid(
     """
     count = len(sources)
     mix = np.zeros((count, 4, 4))
-    mix[:, :3] = np.eye(3, 4) if colours is None else colours
-    mix[:, 3] = 0 if figure is None else figure
+    mix[:, : Plane.FIGURE] = np.eye(3, 4) if colours is None else colours
+    mix[:, Plane.FIGURE] = 0 if figure is None else figure
     mix[..., :3] = mix[..., :3] @ OPPONENT
+    # Halved for each level, rounding up.
     sizes = -(-shapes[:, None] >> np.arange(levels)[:, None]).reshape(-1, 2)
     areas = sizes.prod(axis=1)
-    tiles = np.column_stack([areas.cumsum() - areas, sizes]).astype(np.int64)
-    masks = {first: mask for first, mask in zip(tiles[::levels, 0], cleared, strict=False) if mask is not None}
+    firsts = areas.cumsum() - areas
+    tiles = np.column_stack([firsts, sizes]).astype(np.int64)
+    masks = {first: mask for first, mask in zip(firsts[::levels], cleared, strict=False) if mask is not None}
     joined = np.zeros(areas.sum() if masks else 0, bool)
     for first, mask in masks.items():
         joined[first : first + mask.size] = mask.ravel()
@@ -66,7 +77,7 @@ def build_pyramid(
         sources=sources.astype(np.int32),
         boxes=np.stack([corner.imag, corner.real, pixel.imag, pixel.real], axis=1).astype(np.float32),
         colours=mix.astype(np.float32),
-        sheets=np.zeros((count, 5), np.float32) if sheets is None else sheets.astype(np.float32),
+        backdrops=(np.zeros((count, 5)) if backdrop is None else np.column_stack(backdrop)).astype(np.float32),
         gains=np.zeros((count, 3, 0, 0), np.float32) if gains is None else np.ascontiguousarray(gains, np.float32),
         flare=FLARE,
         cleared=joined,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpucontour.backends.protocol import Plane
 from gpucontour.specimens.appearance import Appearance
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.shapes import Shapes, contains, main_axis, near_pairs
@@ -15,12 +16,12 @@ LEAST_LEAF, LEAST_ODD_LEAF = 0.004, 0.04
 # Beside leaves that have a plant's colour, one without it must have this share of the largest one's area.
 LEAST_COLOURLESS = 0.12
 # A frame has this share of its outline on the edge of the sheet; a green thing, which may be a cut leaf, the second.
-FRAME_CONTACT, GREEN_FRAME_CONTACT = 0.25, 0.42
+FRAME_SHARE, GREEN_FRAME_SHARE = 0.25, 0.42
 
 
 def is_disc(shapes: Shapes, pixel: np.ndarray) -> np.ndarray:
     """A small one is judged as closely as its pixels allow."""
-    return shapes.wobble < 0.016 + 0.3 * pixel / np.sqrt(shapes.area)
+    return shapes.radial_spread < 0.016 + 0.3 * pixel / np.sqrt(shapes.area)
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Things:
 
     picture: np.ndarray
     shape: Shapes
-    looks: Appearance
+    appearance: Appearance
     region: np.ndarray  # what hangs together faintly has one number
     extent: np.ndarray  # of its picture
     pixel: np.ndarray  # of its view
@@ -37,11 +38,11 @@ class Things:
 
     @property
     def plant(self) -> np.ndarray:
-        return self.looks.plant > MOSTLY
+        return self.appearance.plant > MOSTLY
 
     @property
     def green(self) -> np.ndarray:
-        return self.looks.green > MOSTLY
+        return self.appearance.green > MOSTLY
 
     @property
     def size(self) -> np.ndarray:
@@ -57,11 +58,11 @@ class Things:
 
 def judge_roles(things: Things, rings: list[np.ndarray]) -> np.ndarray:
     """Each thing's ``Role``: first by itself, and then beside the others on its sheet."""
-    shape, looks, pixel, green = things.shape, things.looks, things.pixel, things.green
-    hollow = (looks.filled < 0.25) & (shape.thickness > 6 * pixel) & (shape.solidity > 0.9) & ~green
+    shape, appearance, pixel, green = things.shape, things.appearance, things.pixel, things.green
+    hollow = (appearance.filled < 0.25) & (shape.thickness > 6 * pixel) & (shape.solidity > 0.9) & ~green
     speck = ((shape.area < 6 * pixel**2) & (shape.length < 6 * pixel)) | (shape.length < 0.006 * things.size)
-    shadow = (looks.sharpness < 0.45) & (looks.strength < 40) & ~green
-    glare = (looks.darkening < 0) & (things.ground_luma > 120) & (looks.plant < 0.9)
+    shadow = (appearance.sharpness < 0.45) & (appearance.strength < 40) & ~green
+    glare = (appearance.darkening < 0) & (things.ground_luma > 120) & (appearance.plant < 0.9)
     frame = _is_frame(things, hollow)
     by_itself = [frame, _is_writing(things, ~frame), speck, hollow, _is_scale(things), shadow | glare]
     role = np.select(by_itself, [Role.FRAME, Role.LABEL, Role.SPECK, Role.LABEL, Role.SCALE, Role.OTHER])
@@ -70,9 +71,9 @@ def judge_roles(things: Things, rings: list[np.ndarray]) -> np.ndarray:
 
 def _is_frame(things: Things, hollow: np.ndarray) -> np.ndarray:
     """It hugs the sheet's edge, runs straight along the picture's, or is drawn round most of it."""
-    shape, contact, extent, size = things.shape, things.looks.contact, things.extent, things.size
+    shape, edge_share, extent, size = things.shape, things.appearance.edge_share, things.extent, things.size
     tape = (shape.length < 0.15 * size) & (shape.squareness > 0.8)
-    hugging = contact > np.where(things.green & ~tape, GREEN_FRAME_CONTACT, FRAME_CONTACT)
+    hugging = edge_share > np.where(things.green & ~tape, GREEN_FRAME_SHARE, FRAME_SHARE)
     # A leaf that is cropped tightly has much of its outline on the edge too, but lies in the middle.
     central = (np.abs(shape.centre - extent / 2) < 0.2 * size) & (shape.solidity > 0.6) & (shape.fill < 0.93) & ~hollow
     box = shape.high - shape.low
@@ -82,7 +83,7 @@ def _is_frame(things: Things, hollow: np.ndarray) -> np.ndarray:
     upright = np.abs(np.square(main_axis(shape.moments)).imag) < 0.1
     long = shape.length > np.maximum(6 * shape.width, 0.25 * size)
     # A ruler is thicker than a line, and lies clear of the edge.
-    ruler = shape.is_rectangle & (shape.thickness > 0.025 * size) & (contact < 0.1)
+    ruler = shape.is_rectangle & (shape.thickness > 0.025 * size) & (edge_share < 0.1)
     line = upright & near_the_edge & long & ~things.green & ~ruler
     return (hugging & ~central) | line | (hollow & (shape.area > 0.3 * size**2))
 
@@ -90,7 +91,7 @@ def _is_frame(things: Things, hollow: np.ndarray) -> np.ndarray:
 def _is_scale(things: Things) -> np.ndarray:
     """A rectangle or a disc. But a green strap is a cut blade, a green disc a round leaf, and a thin rod a needle."""
     shape, pixel, green = things.shape, things.pixel, things.green
-    needle = (shape.aspect > 25) & (shape.thickness < 4 * pixel) & (things.looks.contact == 0)
+    needle = (shape.aspect > 25) & (shape.thickness < 4 * pixel) & (things.appearance.edge_share == 0)
     square = shape.is_rectangle & (shape.thickness > 2 * pixel) & ~(green & (shape.aspect > 4)) & ~needle
     disc = is_disc(shape, pixel) & (shape.thickness > 1.5 * pixel) & (shape.length > 0.012 * things.size)
     return square | (disc & ~green)
@@ -100,7 +101,7 @@ def _is_stroke(things: Things) -> np.ndarray:
     """A bent line, or one that closes round the ground."""
     shape = things.shape
     bent = (shape.solidity < 0.82) & (shape.thickness < 0.24 * shape.length)
-    return ~things.plant & (shape.length < 0.2 * things.size) & (bent | (things.looks.filled < 0.4))
+    return ~things.plant & (shape.length < 0.2 * things.size) & (bent | (things.appearance.filled < 0.4))
 
 
 def _is_writing(things: Things, among: np.ndarray) -> np.ndarray:
@@ -122,13 +123,13 @@ def _is_writing(things: Things, among: np.ndarray) -> np.ndarray:
 
 def _beside_each_other(things: Things, role: np.ndarray) -> np.ndarray:
     """Supposed leaves are judged by the largest that has a plant's colour or, if there is none, by the largest."""
-    shape, looks, plant, most = things.shape, things.looks, things.plant, things.most
+    shape, appearance, plant, most = things.shape, things.appearance, things.plant, things.most
     area, leaf = shape.area, role == Role.LEAF
-    clear = looks.strength > 0.3 * most(looks.strength, leaf)
+    clear = appearance.strength > 0.3 * most(appearance.strength, leaf)
     blade = (shape.solidity > 0.45) & (shape.length < 14 * shape.thickness) & (shape.squareness < 0.86)
     # A leaf may reach the edge too, but then it is a blade, and not much smaller than the others.
     cut_leaf = blade & (area > np.where(plant, 0.02, 0.3) * most(area, leaf)) & (shape.squareness < 0.82)
-    at_the_edge = leaf & (looks.contact > 0.08) & ~cut_leaf & (~plant | (area < 0.1 * most(area, leaf)))
+    at_the_edge = leaf & (appearance.edge_share > 0.08) & ~cut_leaf & (~plant | (area < 0.1 * most(area, leaf)))
     better = leaf & ~at_the_edge & clear & (plant | (area > 0.05 * most(area, at_the_edge)))
     astray = at_the_edge & (most(area, better) > 0)
     leaf &= ~astray
@@ -136,15 +137,16 @@ def _beside_each_other(things: Things, role: np.ndarray) -> np.ndarray:
     coloured = most(area, leaf & plant & clear)
     in_colour = coloured > 0.03 * most(area, leaf)
     largest = most(area, leaf & clear & (plant | blade | ~in_colour))
-    neat = (looks.green > 0.3) & plant & (shape.solidity > 0.8) & (shape.thickness > 2 * things.pixel)
-    neat &= (looks.sharpness > 0.5) & (looks.strength > 0.2 * most(looks.strength, leaf))
+    neat = (appearance.green > 0.3) & plant & (shape.solidity > 0.8) & (shape.thickness > 2 * things.pixel)
+    neat &= (appearance.sharpness > 0.5) & (appearance.strength > 0.2 * most(appearance.strength, leaf))
     stroke = _is_stroke(things) & (shape.thickness < 0.25 * most(shape.thickness, leaf)) & (area < 0.15 * largest)
     too_small = area < np.where(neat, LEAST_LEAF, LEAST_ODD_LEAF) * largest
-    large_blade = blade & (area > LEAST_COLOURLESS * largest) & (shape.wobble > 0.07)
+    large_blade = blade & (area > LEAST_COLOURLESS * largest) & (shape.radial_spread > 0.07)
     colourless = in_colour & ~plant & ~large_blade
-    faint = looks.strength < 0.4 * most(looks.strength, leaf & (area > 0.3 * largest))
-    faint &= ~neat & ~(large_blade & (np.abs(looks.darkening) > 5) & (looks.sharpness > 0.6))
-    glare = (looks.darkening < 0) & (looks.colour[:, 0] > 200) & (most(looks.darkening, leaf) > 20) & ~things.green
+    faint = appearance.strength < 0.4 * most(appearance.strength, leaf & (area > 0.3 * largest))
+    faint &= ~neat & ~(large_blade & (np.abs(appearance.darkening) > 5) & (appearance.sharpness > 0.6))
+    bright = (appearance.darkening < 0) & (appearance.colour[:, Plane.LUMA] > 200)
+    glare = bright & (most(appearance.darkening, leaf) > 20) & ~things.green
     crumb = too_small & (shape.length < 0.05 * things.size)
     judged = np.select([stroke, crumb, too_small | colourless | faint | glare], [Role.LABEL, Role.SPECK, Role.OTHER])
     return np.select([astray, leaf], [Role.FRAME, judged], role)

@@ -8,7 +8,8 @@ from numpy import float32
 
 from gpucontour.backends.cpu.compiler import compiled, compiled_in_any_order, rehearsal
 from gpucontour.backends.cpu.runs import packed, runs_of
-from gpucontour.specimens.pose import TINY, Poses, colour_axis, colour_moments
+from gpucontour.specimens.pose import GROUND_CLASS, PLANT_CLASS, TINY, Poses, colour_axis, colour_moments
+from gpucontour.specimens.shapes import SPREAD
 
 # The weight of a pixel falls off from the middle at this rate.
 CENTRING = 3.0
@@ -41,9 +42,9 @@ def scene_poses(thumbnails: Sequence[np.ndarray], extent: np.ndarray) -> Poses:
         figures = np.column_stack([direction, -(direction * ground).sum(axis=1)]).astype(float32)
         for own, figure, out in zip(pixels, figures, weights, strict=True):
             _weigh_by_likeness(own, figure, middle, out)
-    sums = powers.T @ (weights[:, 0].reshape(-1, side, side) + TINY) @ powers
+    sums = powers.T @ (weights[:, PLANT_CLASS].reshape(-1, side, side) + TINY) @ powers
     centre, moments_of_place = _complex_moments(sums.astype(float), extent)
-    moments_of_place[:, 0] += np.abs(extent / side) ** 2 / 12
+    moments_of_place[:, SPREAD] += np.abs(extent / side) ** 2 / 12
     return Poses.of(plant + usual, ground + usual, direction, centre + extent / 2, moments_of_place)
 
 
@@ -71,7 +72,8 @@ def _weigh_by_likeness(pixels: np.ndarray, figure: np.ndarray, middle: np.ndarra
     for at in range(len(middle)):
         height = to_luma * pixels[0, at] + to_red * pixels[1, at] + to_yellow * pixels[2, at] + offset
         likeness = min(max(height + height - float32(0.5), float32(0)), one)
-        weights[0, at], weights[1, at] = likeness * middle[at], (one - likeness) * (one - middle[at])
+        weights[PLANT_CLASS, at] = likeness * middle[at]
+        weights[GROUND_CLASS, at] = (one - likeness) * (one - middle[at])
 
 
 def from_the_rim(thumbnail: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -140,14 +142,10 @@ def _is_cluttered(distance: np.ndarray) -> bool:
 def _complex_moments(sums: np.ndarray, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From ``[picture, i, j]``, the sum of y**i * x**j in shares of the picture, to a centre and central moments."""
     power = np.arange(4)
-    mean = (
-        sums / sums[:, :1, :1] * extent.imag[:, None, None] ** power[:, None] * extent.real[:, None, None] ** power
-    ).T
-    centre, norm, square = (
-        mean[1, 0] + 1j * mean[0, 1],
-        mean[2, 0] + mean[0, 2],
-        mean[2, 0] - mean[0, 2] + 2j * mean[1, 1],
-    )
+    heights, widths = extent.imag[:, None, None] ** power[:, None], extent.real[:, None, None] ** power
+    mean = (sums / sums[:, :1, :1] * heights * widths).T  # mean[i, j] is that of x**i * y**j, in pixels
+    centre = mean[1, 0] + 1j * mean[0, 1]
+    norm, square = mean[2, 0] + mean[0, 2], mean[2, 0] - mean[0, 2] + 2j * mean[1, 1]
     cube = mean[3, 0] - 3 * mean[1, 2] + 1j * (3 * mean[2, 1] - mean[0, 3])
     lean = mean[3, 0] + mean[1, 2] + 1j * (mean[2, 1] + mean[0, 3])
     size = np.abs(centre) ** 2

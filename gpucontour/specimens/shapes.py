@@ -15,6 +15,8 @@ DIRECTIONS = np.exp(2j * np.pi * np.arange(16) / 16)
 # Each ring is sampled at this many evenly spread points.
 STATIONS = 64
 TINY = 1e-9
+# The columns of moments: the means of |z|**2, z**2, z**3 and z * |z|**2 about the centre.
+SPREAD, STRETCH, CUBE, LEAN = range(4)
 # Two-point Gauss-Legendre rule on an edge, which is exact for the moments up to the third.
 _NODES = (0.5 - 0.5 / 3**0.5, 0.5 + 0.5 / 3**0.5)
 
@@ -26,7 +28,7 @@ class Shapes(Rows):
     area: np.ndarray
     perimeter: np.ndarray
     centre: np.ndarray  # complex
-    moments: np.ndarray  # (rings, 4) complex: the means of |z|**2, z**2, z**3 and z * |z|**2 about the centre
+    moments: np.ndarray  # (rings, 4) complex: SPREAD, STRETCH, CUBE and LEAN
     low: np.ndarray  # complex: the top left corner of the bounding box
     high: np.ndarray
     stations: np.ndarray  # (rings, STATIONS) complex
@@ -37,8 +39,8 @@ class Shapes(Rows):
     squareness: np.ndarray  # how far it reaches into the corners of its bounding rectangle: 1, or 0.71 for an ellipse
     fill: np.ndarray  # its share of that rectangle
     aspect: np.ndarray  # of that rectangle
-    wobble: np.ndarray  # the deviation of the distance from the centre, as a share of its mean
-    core: np.ndarray  # the least distance from the centre
+    radial_spread: np.ndarray  # the deviation of the distance from the centre, as a share of its mean
+    inradius: np.ndarray  # the least distance from the centre
 
     @property
     def thickness(self) -> np.ndarray:
@@ -114,7 +116,9 @@ def near_pairs(group: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np
         return group, group
     shift = group * (high.real.max() - low.real.min() + 1)
     order = np.argsort(low.real + shift, kind="stable")
-    counts = np.searchsorted((low.real + shift)[order], (high.real + shift)[order], "right") - np.arange(len(order)) - 1
+    lefts, rights = (low.real + shift)[order], (high.real + shift)[order]
+    # How many later boxes begin before each one ends.
+    counts = np.searchsorted(lefts, rights, "right") - np.arange(len(order)) - 1
     first = np.repeat(np.arange(len(order)), counts)
     second = first + 1 + np.arange(len(first)) - np.repeat(counts.cumsum() - counts, counts)
     first, second = order[first], order[second]
@@ -123,7 +127,7 @@ def near_pairs(group: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np
 
 
 def main_axis(moments: np.ndarray) -> np.ndarray:
-    return np.exp(0.5j * np.angle(moments[..., 1]))
+    return np.exp(0.5j * np.angle(moments[..., STRETCH]))
 
 
 def merged_moments(area: np.ndarray, centre: np.ndarray, moments: np.ndarray) -> tuple[complex, np.ndarray]:
@@ -163,8 +167,8 @@ def _measure_all(points: np.ndarray, ends: np.ndarray, measures: np.ndarray) -> 
         x -= own.centre.real
         y -= own.centre.imag
         own.moments[:] = _moments(x, y) / own.area
-        own.core = _nearest(x, y)
-        axis = cmath.exp(0.5j * cmath.phase(own.moments[1]))
+        own.inradius = _nearest(x, y)
+        axis = cmath.exp(0.5j * cmath.phase(own.moments[STRETCH]))
         own.length, own.width = _breadth(x, y, axis), _breadth(x, y, 1j * axis)
         # Stations may miss a tip, so the hull is taken from all points, in the ring's own proportions.
         reach, half = np.empty(len(DIRECTIONS)), len(DIRECTIONS) // 2
@@ -182,7 +186,7 @@ def _measure_all(points: np.ndarray, ends: np.ndarray, measures: np.ndarray) -> 
             own.stations[station], own.inward[station] = ring[index], 1j * heading * (1 / (_length(heading) + TINY))
             xs[station], ys[station] = x[index], y[index]
         radii = np.sqrt(xs * xs + ys * ys)
-        own.wobble = radii.std() / (radii.mean() + TINY)
+        own.radial_spread = radii.std() / (radii.mean() + TINY)
         # A square has no main axis, so there the sides give the direction.
         axis = axis if own.length > 2 * own.width else _direction_of_sides(own.stations)
         length, width = _breadth(xs, ys, axis) + TINY, _breadth(xs, ys, 1j * axis) + TINY

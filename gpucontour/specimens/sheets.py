@@ -1,4 +1,4 @@
-"""Whether a calm region is a ground that leaves lie on, or the sky, a petal, or the table under the real one."""
+"""Whether a uniform region is a ground that leaves lie on, or the sky, a petal, or the table under the real one."""
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from gpucontour.specimens.shapes import swept
 PAPER_LUMA, BLACK_LUMA, PAPER_BLUE = 85.0, 30.0, -0.3
 # A ground that is this even and fine was made so.
 EVEN, FINE = 0.025, 0.003
-# Of the ground between the things on a sheet, this share is calm. On white paper it may be less, beside many edges.
-CALM_SHARE, WHITE_LUMA = 0.67, 170.0
+# Of the ground between the things on a sheet, this share is uniform. On white paper it may be less, beside many edges.
+UNIFORM_SHARE, WHITE_LUMA = 0.67, 170.0
 # A sheet or a dish covers at least this share of the picture.
 LEAST_HOLDER = 0.08
 
@@ -24,8 +24,8 @@ def _is_clean(grounds: Grounds) -> np.ndarray:
 def _is_paper(grounds: Grounds) -> np.ndarray:
     tint = tint_of(grounds.colour)
     foliage = (np.abs(tint) > 0.15) & (tint.imag > 0) & (tint.real < -0.25 * tint.imag)
-    black = (grounds.colour[:, 0] < BLACK_LUMA) & (np.abs(tint) < 0.1)
-    return ((grounds.colour[:, 0] > PAPER_LUMA) & ~foliage) | black | (tint.imag < PAPER_BLUE)
+    black = (grounds.luma < BLACK_LUMA) & (np.abs(tint) < 0.1)
+    return ((grounds.luma > PAPER_LUMA) & ~foliage) | black | (tint.imag < PAPER_BLUE)
 
 
 def may_be_sheets(grounds: Grounds) -> np.ndarray:
@@ -34,23 +34,22 @@ def may_be_sheets(grounds: Grounds) -> np.ndarray:
     wide = (bare > 0.2) & (grounds.reach > 0.5)
     in_the_corners = (grounds.rim > 0.3) & (bare > 0.03) & (grounds.reach > 1)
     clean = _is_clean(grounds) & (bare > 0.05) & (grounds.reach > 0.5)
-    return (
-        (_is_paper(grounds) & (wide | in_the_corners)) | clean | (wide & (grounds.rim > 0.85) & (grounds.reach > 0.7))
-    )
+    all_round = wide & (grounds.rim > 0.85) & (grounds.reach > 0.7)
+    return (_is_paper(grounds) & (wide | in_the_corners)) | clean | all_round
 
 
 def are_scenes(look: Look) -> np.ndarray:
     """Plants grow into a scene from its sides, while most of a sheet's edge is bare."""
     pieces, grounds, leafless = look.pieces, look.grounds, look.leaf_counts == 0
-    solid_share = pieces.shape.area * (pieces.looks.filled > 0.25) / _areas(look)[look.picture]
+    solid_share = pieces.shape.area * (pieces.appearance.filled > 0.25) / _areas(look)[look.picture]
     bordered = leafless & (look.total(solid_share > 0.5) > 0)
     scenes = bordered | _are_busy(look)
     if not (doubtful := ~scenes & (grounds.rim <= 0.7)).any():
         return scenes
-    green = (pieces.looks.green > 0.45) & (pieces.shape.thickness > 4 * look.pixel[look.picture])
+    green = (pieces.appearance.green > 0.45) & (pieces.shape.thickness > 4 * look.pixel[look.picture])
     plants = (pieces.role == Role.LEAF) | green
     edge = np.abs(look.sheets - np.roll(look.sheets, 1, axis=1)).sum(axis=1)
-    crowding = look.total(pieces.looks.contact * pieces.shape.perimeter * plants) / np.maximum(edge, 1)
+    crowding = look.total(pieces.appearance.edge_share * pieces.shape.perimeter * plants) / np.maximum(edge, 1)
     sheet, neutral = _sheet_areas(look) / _areas(look), np.abs(tint_of(grounds.colour)) < 0.05
     made = _is_clean(grounds) | (neutral & _is_paper(grounds) & (grounds.grain < FINE) & (sheet > 0.9))
     if_made = (crowding > 0.6) | ((sheet < 0.6) & (crowding > 0.1))
@@ -67,26 +66,32 @@ def _sheet_areas(look: Look) -> np.ndarray:
 
 
 def _are_busy(look: Look) -> np.ndarray:
-    """Much of what lies between the things is not calm, and neither white paper nor a clear green leaf excuses that."""
-    looks, grounds = look.pieces.looks, look.grounds
-    between = (_sheet_areas(look) - look.total(look.pieces.shape.area * (looks.filled > 0.25))) / _areas(look)
-    white = (grounds.colour[:, 0] > WHITE_LUMA) & (grounds.unevenness < 2 * EVEN) & (grounds.grain < 2 * FINE)
-    calm = (grounds.bare > CALM_SHARE * between) | ((grounds.rim > 0.8) & (grounds.bare > 0.2))
-    clear_leaf = look.of_largest_leaf((looks.green > 0.45) & (looks.sharpness > 0.7) & (looks.contact < 0.1))
-    return ~(white | calm | clear_leaf)
+    """Much between the things is not uniform, and neither white paper nor a clear green leaf excuses that."""
+    appearance, grounds = look.pieces.appearance, look.grounds
+    between = (_sheet_areas(look) - look.total(look.pieces.shape.area * (appearance.filled > 0.25))) / _areas(look)
+    white = (grounds.luma > WHITE_LUMA) & (grounds.unevenness < 2 * EVEN) & (grounds.grain < 2 * FINE)
+    uniform = (grounds.bare > UNIFORM_SHARE * between) | ((grounds.rim > 0.8) & (grounds.bare > 0.2))
+    clear_leaf = look.of_largest_leaf(
+        (appearance.green > 0.45) & (appearance.sharpness > 0.7) & (appearance.edge_share < 0.1)
+    )
+    return ~(white | uniform | clear_leaf)
 
 
 def holder_colours(look: Look) -> dict[int, np.ndarray]:
     """By row, the colour of a sheet, a card or a dish that lies on what was taken for the ground."""
-    shape, looks, role = look.pieces.shape, look.pieces.looks, look.pieces.role
+    shape, appearance, role = look.pieces.shape, look.pieces.appearance, look.pieces.role
     made = shape.is_rectangle | (role == Role.SCALE) | (role == Role.FRAME)
-    cut_sheet = (looks.contact > 0.1) & (looks.darkening < 0) & (shape.solidity > 0.95) & (looks.green < 0.3)
-    solid = (looks.filled > 0.25) & (shape.solidity > 0.8) & (shape.area >= LEAST_HOLDER * _areas(look)[look.picture])
+    cut_sheet = (
+        (appearance.edge_share > 0.1) & (appearance.darkening < 0) & (shape.solidity > 0.95) & (appearance.green < 0.3)
+    )
+    solid = (
+        (appearance.filled > 0.25) & (shape.solidity > 0.8) & (shape.area >= LEAST_HOLDER * _areas(look)[look.picture])
+    )
     holders = {}
     for piece in np.flatnonzero(solid & (made | cut_sheet)).tolist():
         row = int(look.picture[piece])
         if piece == look.starts[row] + shape.area[look.starts[row] : look.starts[row + 1]].argmax():
-            holders[row] = looks.margin_colour[piece]
+            holders[row] = appearance.margin_colour[piece]
     return holders
 
 
@@ -97,7 +102,9 @@ def holds_the_leaves(inner: Finding, outer: Finding) -> bool:
     leaf, areas = inner.leaves[0], outer.pieces.shape.area
     beside = areas[outer.leaves[outer.leaves != areas.argmax()]].max(initial=0)
     fills = swept(inner.sheet).sum() > 0.6 * areas.max() and (_is_paper(inner.ground) | _is_clean(inner.ground))[0]
-    on_it = inner.pieces.looks.contact[leaf] < 0.5 and beside < inner.pieces.shape.area[leaf] < 0.9 * areas.max()
+    on_it = (
+        inner.pieces.appearance.edge_share[leaf] < 0.5 and beside < inner.pieces.shape.area[leaf] < 0.9 * areas.max()
+    )
     return bool(fills and on_it) and not _are_busy(inner.look)[inner.row]
 
 

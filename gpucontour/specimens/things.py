@@ -1,4 +1,4 @@
-"""What departs from the ground, each thing by its own threshold, as rings with the colours beside them."""
+"""What departs from the ground, each thing by its own threshold, as rings."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,14 +9,12 @@ import numpy as np
 
 from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.backends.cpu import CpuBackend
-from gpucontour.backends.cpu.compiler import compiled, compiled_in_any_order
+from gpucontour.backends.cpu.compiler import compiled
 from gpucontour.backends.protocol import Backend, Limit, Pyramid, ThingRule
 from gpucontour.backends.residents import constant, resident
 from gpucontour.specimens.departure import COLOUR_WEIGHT, LEAST_COLOUR, RED_WEIGHT, SHADOW_TINT, departure_axes
 from gpucontour.specimens.ground import PROBES, Grounds
 from gpucontour.specimens.pyramid import build_pyramid
-from gpucontour.specimens.records import Rows
-from gpucontour.specimens.shapes import STATIONS, Shapes
 
 # In percent of the ground's light: what is less than this is ground, however clean the ground is.
 LEAST_DEPARTURE = 7.0
@@ -36,14 +34,12 @@ FRAME_MARGIN = 0.012
 NOISY_SHARE, NOISE_MARGIN, MEDIAN_MARGIN = 0.02, 1.3, 4.0
 # The sheet is kept as its reach in each of these directions.
 SHEET_DIRECTIONS = np.exp(2j * np.pi * np.arange(48) / 48)
-_DIRECTIONS = np.array([SHEET_DIRECTIONS.real, SHEET_DIRECTIONS.imag], np.float32)
+SHEET_NORMALS = np.array([SHEET_DIRECTIONS.real, SHEET_DIRECTIONS.imag], np.float32)
 # In whole 1,024ths, so that every backend gets exactly the same hull.
-_TOWARD = np.rint(1024 * _DIRECTIONS) / 1024
-_BEYOND_CENTRES = 1.1 * np.abs(_DIRECTIONS).sum(axis=0)
+_TOWARD = np.rint(1024 * SHEET_NORMALS) / 1024
+_BEYOND_CENTRES = 1.1 * np.abs(SHEET_NORMALS).sum(axis=0)
 # Rings shorter than this many pixels of the view are not traced.
 SHORTEST_RING = 5.0
-# How far inside and outside a ring its margin and the ground beside it are sampled, in pixels of the view.
-MARGIN, BESIDE, AFAR = 2.0, 1.5, 4.0
 RULE = ThingRule(
     red_weight=np.float32(RED_WEIGHT),
     shadow_tint=np.float32(SHADOW_TINT),
@@ -57,7 +53,7 @@ RULE = ThingRule(
     highest_ridge=np.float32(1.5),
 )
 # The host judges every ring, so it follows them too. That costs it less than waiting for a device to do so.
-_HOST = CpuBackend()
+HOST = CpuBackend()
 
 
 @dataclass(frozen=True)
@@ -79,17 +75,6 @@ class Views:
         return (places.real - 0.5) * pixel.real + 1j * (places.imag - 0.5) * pixel.imag
 
 
-@dataclass(frozen=True)
-class Samples(Rows):
-    """At each station of each ring: (rings, STATIONS, 4) departures in light, red and yellow, and the figure."""
-
-    margin: np.ndarray
-    core: np.ndarray
-    beside: np.ndarray
-    afar: np.ndarray
-    on_edge: np.ndarray  # (rings, STATIONS) bool: at the edge of the sheet or of the picture
-
-
 def view_things(
     backend: Backend, uploaded: Any, sources: np.ndarray, extent: np.ndarray, grounds: Grounds, side: int
 ) -> Views:
@@ -99,7 +84,7 @@ def view_things(
     views = build_pyramid(
         backend, uploaded, sources, -pixel, pixel, shapes, colours=axes, gains=grounds.gains, gradients=False
     )
-    on_dark, steps = grounds.colour[:, 0] < DARK_GROUND, min(2 + side // 192, 5)
+    on_dark, steps = grounds.luma < DARK_GROUND, min(2 + side // 192, 5)
     # The smooth surface cannot follow the edge of a hard shadow, and leaves a band along it.
     band = np.clip(BAND * (grounds.steepness - GENTLE), LEAST_DEPARTURE, DEEPEST_BAND)
     known = np.array([np.where(on_dark, -1, 1), np.where(on_dark, np.inf, DEEPEST_SHADOW), band], np.float32)
@@ -122,10 +107,10 @@ def view_things(
     reach = backend.bare_reach(views, RULE, xp.maximum(noise, BARE), _TOWARD)
     sheet = xp.maximum(reach, -3.0 * side) + resident(xp, _BEYOND_CENTRES)
     hulls = xp.stack([sheet, _clear_of_the_frame(xp, sheet, side)])
-    region = backend.mark_things(views, RULE, steps, xp.stack([limits[row] for row in Limit]), hulls, _DIRECTIONS)
-    planes, labels, reaches = backend.fetch(views.planes, region, hulls)
+    region = backend.mark_things(views, RULE, steps, xp.stack([limits[row] for row in Limit]), hulls, SHEET_NORMALS)
+    planes, labels, reaches = backend.to_host([views.planes, region, hulls])
     whole, clear = reaches.astype(np.float64)
-    return Views(Pyramid(_HOST.send(planes)[0], views.tiles, views.levels), pixel, whole, clear, labels)
+    return Views(Pyramid(HOST.send(planes)[0], views.tiles, views.levels), pixel, whole, clear, labels)
 
 
 @cache
@@ -135,9 +120,9 @@ def _probes(side: int) -> np.ndarray:
 
 
 def _noise_ranks(grounds: Grounds) -> np.ndarray:
-    """(2, pictures): where an extreme and the median of the calm ground stand among all pictures' sorted probes.
+    """(2, pictures): where an extreme and the median of the uniform ground stand among all pictures' sorted probes.
 
-    Ruled lines show in its extremes. Cloth or wood is rougher where it is not calm, which the median allows for.
+    Ruled lines show in its extremes. Cloth or wood is rougher where it is not uniform, which the median allows for.
     """
     above = (np.array([[NOISY_SHARE], [0.5]]) * grounds.probed.sum(axis=1)).astype(np.int64)
     return np.arange(1, len(grounds) + 1) * len(PROBES) - 1 - above
@@ -145,14 +130,14 @@ def _noise_ranks(grounds: Grounds) -> np.ndarray:
 
 def _clear_of_the_frame(xp: ArrayModule, sheet: DeviceArray, side: int) -> DeviceArray:
     """The sheet's reach, less a margin wherever it falls short of the picture's."""
-    whole = (side - 1) * np.maximum(_DIRECTIONS, 0).sum(axis=0)
+    whole = (side - 1) * np.maximum(SHEET_NORMALS, 0).sum(axis=0)
     return sheet - (sheet < constant(xp, whole - 0.5)) * np.float32(FRAME_MARGIN * side)
 
 
 def trace_things(views: Views) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
     """The rings round things in decoded pixels, each one's picture before them and its faint region after them."""
-    lines = _HOST.trace(_HOST.isolines(views.pyramid, 1.0), SHORTEST_RING, np.zeros(len(views.pixel), np.float32))
-    position, offsets, tile = _HOST.fetch(lines.position, lines.offsets, lines.tile)
+    lines = HOST.trace(HOST.isolines(views.pyramid, 1.0), SHORTEST_RING, np.zeros(len(views.pixel), np.float32))
+    position, offsets, tile = HOST.to_host([lines.position, lines.offsets, lines.tile])
     places, outer, region = _rings(position, offsets, tile, views.pixel, views.region)
     bounds = offsets.tolist()
     return tile[outer].astype(np.int64), [places[bounds[at] : bounds[at + 1]] for at in outer.tolist()], region
@@ -176,42 +161,3 @@ def _rings(
         outer[count], region[count] = ring, max(label[view, int(y), int(x)], label[view, math.ceil(y), math.ceil(x)])
         count += area > 0
     return places, outer[:count], region[:count]
-
-
-def sample_things(views: Views, picture: np.ndarray, shapes: Shapes) -> Samples:
-    sheet = views.clear_of_frame, _DIRECTIONS, views.pyramid.tiles[0, 1]
-    places, on_edge = _places_to_sample(shapes.stations, shapes.inward, shapes.thickness, picture, views.pixel, *sheet)
-    tile, origin = picture.astype(np.int32).repeat(4 * STATIONS), places.ravel()
-    found = _HOST.sample(views.pyramid, tile, origin, origin, np.zeros(4, np.complex64), np.arange(4, dtype=np.int32))
-    margin, core, beside, afar = found.reshape(4, *places.shape).transpose(2, 1, 3, 0)
-    return Samples(margin, core, beside, afar, on_edge)
-
-
-@compiled_in_any_order
-def _places_to_sample(
-    stations: np.ndarray,
-    inward: np.ndarray,
-    thickness: np.ndarray,
-    picture: np.ndarray,
-    pixels: np.ndarray,
-    sheets: np.ndarray,
-    directions: np.ndarray,
-    side: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """(rings, 4, STATIONS) places in the views, in the order of ``Samples``, and its ``on_edge``."""
-    places, on_edge = np.empty((len(stations), 4, stations.shape[1]), np.complex64), np.empty(stations.shape, np.bool_)
-    for ring, view in enumerate(picture):
-        across, down = 1 / pixels[view].real, 1 / pixels[view].imag
-        pixel, core, sheet = math.sqrt(pixels[view].real * pixels[view].imag), thickness[ring] / 2, sheets[view]
-        # A narrow thing is sampled along its middle.
-        depths = min(MARGIN * pixel, core), core, -BESIDE * pixel, -AFAR * pixel
-        for at in range(stations.shape[1]):
-            x, y = stations[ring, at].real * across + 0.5, stations[ring, at].imag * down + 0.5
-            normal = complex(inward[ring, at].real * across, inward[ring, at].imag * down)
-            for kind, depth in enumerate(depths):
-                places[ring, kind, at] = complex(x + depth * normal.real, y + depth * normal.imag)
-            outside = max(abs(x - (side - 1) / 2), abs(y - (side - 1) / 2)) > side / 2 - 2.5
-            for toward in range(len(sheet)):
-                outside |= x * directions[0, toward] + y * directions[1, toward] > sheet[toward] - 1.5
-            on_edge[ring, at] = outside
-    return places, on_edge

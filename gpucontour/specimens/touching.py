@@ -13,7 +13,7 @@ import numpy as np
 
 from gpucontour.backends.cpu.compiler import compiled, rehearsal
 from gpucontour.specimens.records import Rows
-from gpucontour.specimens.shapes import TINY, Shapes, main_axis, measure_rings
+from gpucontour.specimens.shapes import SPREAD, STRETCH, TINY, Shapes, main_axis, measure_rings
 
 # A neck's width is a share of the root of the smaller part's area. Any two leaves are split at a narrow one, and two
 # ovals that lie side by side at a wide one too. Up to the last, ovals that overlap are marked.
@@ -62,7 +62,7 @@ class Parts(Rows):
         along, across = deviations(shapes)
         offset = (place - shapes.centre) * main_axis(shapes.moments).conj()
         lengthwise, crosswise = np.abs(offset.real) / along, np.abs(offset.imag) / across
-        oval = (shapes.core > OVAL * across) | (shapes.area > 0.97 * 4 * np.pi * along * across)
+        oval = (shapes.inradius > OVAL * across) | (shapes.area > 0.97 * 4 * np.pi * along * across)
         oval |= shapes.is_rectangle & (shapes.aspect > 4)  # A ruler is cut off as a leaf would be.
         return cls(
             oval=oval,
@@ -87,14 +87,14 @@ class Parts(Rows):
 
 def deviations(shapes: Shapes) -> tuple[np.ndarray, np.ndarray]:
     """Along the main axis and across it. Unlike its hull, they are little changed by a leaf's stalk."""
-    spread, stretch = np.abs(shapes.moments[..., 0]), np.abs(shapes.moments[..., 1])
+    spread, stretch = np.abs(shapes.moments[..., SPREAD]), np.abs(shapes.moments[..., STRETCH])
     return np.sqrt((spread + stretch) / 2 + TINY), np.sqrt(np.maximum(spread - stretch, TINY) / 2)
 
 
 def is_whole(shapes: Shapes) -> np.ndarray:
     """Whether each ring's middle is tissue, as that of one blade is, and not a stalk between leaflets."""
     along, across = deviations(shapes)
-    return (shapes.core > LOBED * across) & (shapes.area > 0.8 * 4 * np.pi * along * across)
+    return (shapes.inradius > LOBED * across) & (shapes.area > 0.8 * 4 * np.pi * along * across)
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,8 @@ class _Neck:
 
     @property
     def place(self) -> complex:
-        return (self.parts[0][0] + self.parts[0][-1]) / 2
+        part, _ = self.parts
+        return (part[0] + part[-1]) / 2
 
 
 def _necks(ring: np.ndarray) -> list[_Neck]:
@@ -159,7 +160,11 @@ def _narrowest_chords(ring: np.ndarray) -> list[tuple[float, float, int, int]]:
             found.append((abs(ring[one] - ring[other]) / math.sqrt(smaller), smaller / area, one, other))
         # The other chords across this neck cut off nearly the same part.
         twice_middle = ring[first] + ring[second]
-        chords = [own for own in chords if _squared(ring[own[2]] + ring[own[3]] - twice_middle) >= 0.8**2 * smaller]
+        chords = [
+            (gap, cut_off, start, end)
+            for gap, cut_off, start, end in chords
+            if _squared(ring[start] + ring[end] - twice_middle) >= 0.8**2 * smaller
+        ]
     return found
 
 
@@ -214,7 +219,7 @@ def split_rings(
     parts: dict[int, list[np.ndarray]] = defaultdict(list)
     places: dict[int, list[complex]] = defaultdict(list)
     along, across = deviations(shapes)
-    one_oval = (shapes.core > OVAL * across) & (shapes.area > 0.9 * 4 * np.pi * along * across)
+    one_oval = (shapes.inradius > OVAL * across) & (shapes.area > 0.9 * 4 * np.pi * along * across)
     necked = np.flatnonzero((shapes.solidity < NO_NECK) & (shapes.thickness > 3 * pixel) & ~one_oval)
     waiting = [(at, rings[at]) for at in necked.tolist()]
     while waiting:
@@ -226,14 +231,15 @@ def split_rings(
                 places[at].append(cuts[row].place)
             elif ring is not rings[at]:
                 parts[at].append(ring)
-        waiting = [(waiting[row][0], _closed(part)) for row, neck in cuts.items() for part in neck.parts]
+        sources = [at for at, _ in waiting]
+        waiting = [(sources[row], _closed(part)) for row, neck in cuts.items() for part in neck.parts]
 
     for at in [*parts]:
         own, cuts_at = measure_rings(parts[at]), np.array(places[at])
         kinds = Parts.of(own, own.centre)
-        blades = kinds.whole & (
-            (own.thickness > STALK * own.thickness.max()) | (own.length > 1.5 * own.length.min()) & own.is_rectangle
-        )
+        no_stalk = own.thickness > STALK * own.thickness.max()
+        ruler = (own.length > 1.5 * own.length.min()) & own.is_rectangle
+        blades = kinds.whole & (no_stalk | ruler)
         at_hubs = np.count_nonzero(np.abs(cuts_at - cuts_at[:, None]) < HUB * np.sqrt(own.area.min())) > len(cuts_at)
         plain = blades.all() and not at_hubs and (kinds.oval.all() or own.area.min() > 0.3 * own.area.max())
         if plain or (not at_hubs and blades.sum() > 1 and own.area[blades].sum() > 0.35 * own.area.sum()):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpucontour.specimens.outlines import LEAF_SIZE, Outline
+from gpucontour.specimens.outlines import Outline
+from gpucontour.specimens.tracing import LEAF_SIZE
 from gpucontour.traits.curves import evenly
 from gpucontour.traits.measure import leaf_traits
 from gpucontour.traits.shapes import evenly_spaced

@@ -165,7 +165,7 @@ def test_mark_things(backend, seed):
 
 def test_arrays_come_back_as_they_were_sent(backend):
     arrays = np.arange(6.0).reshape(2, 3).T, np.array([True, False, True]), np.zeros((2, 0), int32), complex64([1j])
-    for back, array in zip(backend.fetch(*backend.send(*arrays)), arrays, strict=True):
+    for back, array in zip(backend.to_host(backend.send(*arrays)), arrays, strict=True):
         assert_array_equal(back, array, strict=True)
 
 

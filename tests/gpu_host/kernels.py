@@ -18,7 +18,8 @@ HEADER = Path(__file__).with_name("cuda_on_host.h")
 SANITIZE = "GPUCONTOUR_TEST_SANITIZE"
 _DTYPES = {"int": "i4", "long long": "i8", "float": "f4", "bool": "?", "Point": "c8", "Window": "i4"}
 _DTYPES |= {"ThingRule": "f4", "unsigned": "u4", "unsigned char": "u1"}
-_ALIGNMENTS = {"Point": 8, "Window": 16}
+_DTYPES |= {"Box": "f4", "Mix": "f4", "Backdrop": "f4", "Span": "c8", "RegionSums": "i8"}
+_ALIGNMENTS = {"Point": 8, "Span": 8, "Window": 16}
 
 launched = Counter()
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from gpucontour.specimens.shapes import contains, measure_rings, merged_moments, near_pairs
+from gpucontour.specimens.shapes import SPREAD, STRETCH, contains, measure_rings, merged_moments, near_pairs
 from tests.shapes import ellipse, rectangle, traced, turned
 
 
@@ -15,9 +15,9 @@ def test_an_ellipse_and_a_rectangle(degrees):
     shapes = measure_rings([ring(turned(own, degrees) + 300 + 200j) for own in (ellipse(200, 80), rectangle(200, 80))])
     assert shapes.area == approx([np.pi * 4000, 16000], rel=1e-3)
     assert shapes.centre == approx([300 + 200j] * 2, abs=0.05)
-    assert [*shapes.length, *shapes.width, *shapes.core] == approx([200, 200, 80, 80, 40, 40], rel=0.01)
-    assert shapes.moments[:, 0] == approx([(100**2 + 40**2) / 4, (200**2 + 80**2) / 12], rel=1e-3)
-    assert np.angle(shapes.moments[:, 1], deg=True) == approx([-2 * degrees] * 2, abs=0.1)
+    assert [*shapes.length, *shapes.width, *shapes.inradius] == approx([200, 200, 80, 80, 40, 40], rel=0.01)
+    assert shapes.moments[:, SPREAD] == approx([(100**2 + 40**2) / 4, (200**2 + 80**2) / 12], rel=1e-3)
+    assert np.angle(shapes.moments[:, STRETCH], deg=True) == approx([-2 * degrees] * 2, abs=0.1)
     assert shapes.squareness == approx([0.707, 1], abs=0.03)
     assert shapes.solidity == approx([0.99, 1], abs=0.01)
 

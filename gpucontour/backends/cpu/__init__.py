@@ -7,8 +7,9 @@ import numpy as np
 from numpy import complex64, float32, int32
 
 from gpucontour.backends.cpu import chains, compiler, contours, lookups, memory, pyramid, things, words
-from gpucontour.backends.protocol import Chains, Contours, Plane, Pyramid, Resampling, ThingRule
+from gpucontour.backends.protocol import Chains, Contours, Plane, Probed, Pyramid, Resampling, ThingRule, tile_areas
 from gpucontour.backends.residents import resident
+from gpucontour.data.pixels import on_host
 
 # Here alone, a device array is a host array too.
 type Array = Any
@@ -39,18 +40,14 @@ class CpuBackend:
     def __init__(self) -> None:
         memory.keep_freed_memory()
 
-    def to_host(self, array: Array) -> np.ndarray:
-        return np.asarray(array)
+    def to_host(self, arrays: Array | list[Array], /) -> Any:
+        return arrays if isinstance(arrays, list) else np.asarray(arrays)
 
     def send(self, *arrays: np.ndarray) -> list[Array]:
         return list(arrays)
 
-    def fetch(self, *arrays: Array) -> list[np.ndarray]:
-        return list(arrays)
-
     def upload(self, pictures: Sequence[Array]) -> list[np.ndarray]:
-        on_host = (pixels if isinstance(pixels, np.ndarray) else pixels.get() for pixels in pictures)
-        uploaded = [np.ascontiguousarray(pixels).reshape(len(pixels), -1) for pixels in on_host]
+        uploaded = [np.ascontiguousarray(pixels).reshape(len(pixels), -1) for pixels in map(on_host, pictures)]
         for rows in uploaded:
             rows.flags.writeable = False  # one compiled form serves arrays of both kinds
         return uploaded
@@ -59,24 +56,25 @@ class CpuBackend:
         self, uploaded: Any, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
     ) -> Pyramid:
         count = len(Plane) if len(gaussian) else int(Plane.SMOOTH)
-        planes: Array = memory.recycled((count, int(tiles[:, 1] @ tiles[:, 2])))
+        planes: Array = memory.recycled((count, int(tile_areas(tiles).sum())))
         levels = len(tiles) // len(resampling.sources)
-        widest = tiles[:, 2].max()
+        _, _, widest = tiles.max(axis=0)
         noise = resident(np, dither, _tiled) if widest <= WIDEST else _tiled(dither, widest)
         flare, cleared = float32(resampling.flare), resampling.cleared
-        each = resampling.sources.tolist(), resampling.boxes, resampling.gains, resampling.colours, resampling.sheets
-        for source, box, gains, colours, sheet, own in zip(*each, tiles.reshape(-1, levels, 3), strict=True):
-            pyramid.fill(uploaded[source], box, gains, flare, colours, cleared, sheet, noise, gaussian, own, planes)
+        sources, by_picture = resampling.sources.tolist(), tiles.reshape(-1, levels, 3)
+        each = sources, resampling.boxes, resampling.gains, resampling.colours, resampling.backdrops, by_picture
+        for source, box, gains, colours, backdrop, own in zip(*each, strict=True):
+            pyramid.fill(uploaded[source], box, gains, flare, colours, cleared, backdrop, noise, gaussian, own, planes)
         return Pyramid(planes, tiles, levels)
 
     def probe_views(self, views: Pyramid, rule: ThingRule, steps: int, signs: Array, places: np.ndarray) -> Array:
-        found = np.empty((3, len(signs), len(places)), float32)
-        things.probe(views.planes, views.tiles[0, 1], rule, steps, signs, places, found)
+        found = np.empty((len(Probed), len(signs), len(places)), float32)
+        things.probe(views.planes, views.side, rule, steps, signs, places, found)
         return found
 
     def bare_reach(self, views: Pyramid, rule: ThingRule, limits: Array, toward: np.ndarray) -> Array:
         reach = np.empty((len(limits), toward.shape[1]), float32)
-        things.bare_reach(views.planes, views.tiles[0, 1], rule, limits, toward, reach)
+        things.bare_reach(views.planes, views.side, rule, limits, toward, reach)
         return reach
 
     def mark_things(
@@ -88,7 +86,7 @@ class CpuBackend:
         hulls: Array,
         directions: np.ndarray,
     ) -> Array:
-        label = np.zeros((len(views.tiles), *views.tiles[0, 1:]), int32)
+        label = np.zeros((len(views.tiles), views.side, views.side), int32)
         things.mark(views.planes, rule, steps, limits, hulls, directions, label)
         return label
 

@@ -1,6 +1,6 @@
 """Linked points from a tile: Canny's maxima, or the crossings of one height."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, int32, int64, uint32, uint64
@@ -9,6 +9,8 @@ from gpucontour.backends.cpu.compiler import compiled, inlined
 from gpucontour.backends.cpu.lanes import (
     FAR_AHEAD,
     LANES,
+    X,
+    Y,
     bits,
     first_lanes,
     load,
@@ -23,6 +25,13 @@ from gpucontour.backends.cpu.runs import empty_mask, set_lanes
 
 # The maxima of this many pixels are the bits of one word.
 _WORD = 64
+# The columns of the loops' tables: strong runs, recent pixels, pairs of neighbours, and lines through a cell.
+_ROW, _COLUMN, _STRONG = range(3)
+_PIXEL, _POINT = range(2)
+_EARLIER, _LATER = range(2)
+_ENTER, _LEAVE = range(2)
+# The rows of what ``maxima`` holds for a word's pixels.
+_SHIFT_X, _SHIFT_Y, _TANGENT_X, _TANGENT_Y, _PEAK = range(5)
 
 
 def _lines_through(corners: int) -> list[tuple[int, int]]:
@@ -47,17 +56,24 @@ def _strong_runs(gradient: np.ndarray, threshold: float) -> np.ndarray:
         for x in range(1, width - 1, LANES):
             prefetch(gradient, y * width + x + FAR_AHEAD)
             strong = bits(load_within(gradient, y * width + x) >= threshold) & first_lanes(width - 1 - x)
-            runs[count, 0], runs[count, 1], runs[count, 2] = y, x, strong
+            runs[count, _ROW], runs[count, _COLUMN], runs[count, _STRONG] = y, x, strong
             count += uint64(strong != 0)
     return runs[:count]
 
 
+class _Three(NamedTuple):
+    """A vector of pixels, with their neighbours along the row."""
+
+    left: Any
+    middle: Any
+    right: Any
+
+
 @inlined
-def _three(plane: np.ndarray, at: int) -> tuple[Any, Any, Any]:
-    """The left neighbours of a vector of pixels, themselves, and the right ones."""
+def _three(plane: np.ndarray, at: int) -> _Three:
     if at + 1 + LANES <= plane.size:
-        return load(plane, at - 1), load(plane, at), load(plane, at + 1)
-    return load_within(plane, at - 1), load_within(plane, at), load_within(plane, at + 1)
+        return _Three(load(plane, at - 1), load(plane, at), load(plane, at + 1))
+    return _Three(load_within(plane, at - 1), load_within(plane, at), load_within(plane, at + 1))
 
 
 @compiled
@@ -80,35 +96,35 @@ def maxima(
         found = 0
         for run in range(first, min(first + _WORD // LANES, len(runs))):
             soon = min(run + 16, len(runs) - 1)
-            prefetch(smooth, (runs[soon, 0] + 1) * width + runs[soon, 1] + LANES // 2)
-            at, slot = runs[run, 0] * width + runs[run, 1], (run - first) * LANES
+            prefetch(smooth, (runs[soon, _ROW] + 1) * width + runs[soon, _COLUMN] + LANES // 2)
+            at, slot = runs[run, _ROW] * width + runs[run, _COLUMN], (run - first) * LANES
             above, here, below = _three(smooth, at - width), _three(smooth, at), _three(smooth, at + width)
-            across = ((above[2] + below[2]) + 2 * here[2]) - ((above[0] + below[0]) + 2 * here[0])
-            down = ((below[0] - above[0]) + (below[2] - above[2])) + 2 * (below[1] - above[1])
+            across = ((above.right + below.right) + 2 * here.right) - ((above.left + below.left) + 2 * here.left)
+            down = ((below.left - above.left) + (below.right - above.right)) + 2 * (below.middle - above.middle)
             above, here, below = _three(gradient, at - width), _three(gradient, at), _three(gradient, at + width)
             steep, falling = abs(down) > abs(across), across * down >= 0
-            larger, peak = max(abs(across), abs(down)), here[1]
+            larger, peak = max(abs(across), abs(down)), here.middle
             share = min(abs(across), abs(down)) / larger
-            lower_side = where(steep, below[1], where(falling, here[2], here[0]))
-            upper_side = where(steep, above[1], where(falling, here[0], here[2]))
-            ahead = where(falling, below[2], below[0]) * share + lower_side * (1 - share)
-            behind = where(falling, above[0], above[2]) * share + upper_side * (1 - share)
-            found |= (runs[run, 2] & bits(peak >= ahead) & bits(peak >= behind)) << slot
+            lower_side = where(steep, below.middle, where(falling, here.right, here.left))
+            upper_side = where(steep, above.middle, where(falling, here.left, here.right))
+            ahead = where(falling, below.right, below.left) * share + lower_side * (1 - share)
+            behind = where(falling, above.left, above.right) * share + upper_side * (1 - share)
+            found |= (runs[run, _STRONG] & bits(peak >= ahead) & bits(peak >= behind)) << slot
             # "Ahead" is the side below, or to the right where the gradient is level.
             sign = where(where(abs(down) > 0, down, across) > 0, 1, -1)
             shift = sign * (ahead - behind) / (2 * max((peak - ahead) + (peak - behind), 1e-12) * larger)
-            store(held, slot, shift * across)
-            store(held, slot + _WORD, shift * down)
-            store(held, slot + 2 * _WORD, -1 * down / peak)
-            store(held, slot + 3 * _WORD, across / peak)
-            store(held, slot + 4 * _WORD, peak)
+            store(held, _SHIFT_X * _WORD + slot, shift * across)
+            store(held, _SHIFT_Y * _WORD + slot, shift * down)
+            store(held, _TANGENT_X * _WORD + slot, -1 * down / peak)
+            store(held, _TANGENT_Y * _WORD + slot, across / peak)
+            store(held, _PEAK * _WORD + slot, peak)
         while found:
             bit = lowest_bit(found)
             owner = uint64(first) + bit // uint64(LANES)
-            y, x = runs[owner, 0], runs[owner, 1] + int64(bit % uint64(LANES))
-            xy[count, 0], xy[count, 1] = float32(x) + held[0, bit], float32(y) + held[1, bit]
-            tangent[count, 0], tangent[count, 1] = held[2, bit], held[3, bit]
-            contrast[count], pixels[count] = held[4, bit], y * width + x
+            y, x = runs[owner, _ROW], runs[owner, _COLUMN] + int64(bit % uint64(LANES))
+            xy[count, X], xy[count, Y] = float32(x) + held[_SHIFT_X, bit], float32(y) + held[_SHIFT_Y, bit]
+            tangent[count, X], tangent[count, Y] = held[_TANGENT_X, bit], held[_TANGENT_Y, bit]
+            contrast[count], pixels[count] = held[_PEAK, bit], y * width + x
             found, count = found & (found - 1), count + uint64(1)
     return int(count)
 
@@ -126,9 +142,9 @@ def _neighbours(pixels: np.ndarray, width: int) -> np.ndarray:
         own = pixels[point]
         for back in (width + 1, width, width - 1, 1):
             slot = uint64((own - back) & wrap)
-            pairs[count, 0], pairs[count, 1] = recent[slot, 1], point
-            count += uint64(recent[slot, 0] == own - back)
-        recent[uint64(own & wrap), 0], recent[uint64(own & wrap), 1] = own, point
+            pairs[count, _EARLIER], pairs[count, _LATER] = recent[slot, _POINT], point
+            count += uint64(recent[slot, _PIXEL] == own - back)
+        recent[uint64(own & wrap), _PIXEL], recent[uint64(own & wrap), _POINT] = own, point
     return pairs[:count]
 
 
@@ -149,10 +165,10 @@ def link(
     none = (0x7FFFFFFF << 32) | count
     choice = np.full(2 * count + 2, none, int64)
     for pair in range(len(pairs)):
-        other, point = pairs[pair, 0], pairs[pair, 1]
-        aligned = tangent[point, 0] * tangent[other, 0] + tangent[point, 1] * tangent[other, 1] > min_alignment
-        dx, dy = xy[other, 0] - xy[point, 0], xy[other, 1] - xy[point, 1]
-        along = dx * (tangent[point, 0] + tangent[other, 0]) + dy * (tangent[point, 1] + tangent[other, 1])
+        other, point = pairs[pair, _EARLIER], pairs[pair, _LATER]
+        aligned = tangent[point, X] * tangent[other, X] + tangent[point, Y] * tangent[other, Y] > min_alignment
+        dx, dy = xy[other, X] - xy[point, X], xy[other, Y] - xy[point, Y]
+        along = dx * (tangent[point, X] + tangent[other, X]) + dy * (tangent[point, Y] + tangent[other, Y])
         distance = int64(float32(dx * dx + dy * dy).view(int32)) << 32 | none * (1 - aligned)
         mine, theirs = uint64(2 * point + (along <= 0)), uint64(2 * other + (along > 0))
         choice[mine], choice[theirs] = min(choice[mine], distance | other), min(choice[theirs], distance | point)
@@ -214,8 +230,8 @@ def crossings(
                 here = figure[uint64(y), uint64(x)]
                 step = figure[uint64(y + down), uint64(x + 1 - down)] - here
                 share = (level - here) / step
-                xy[count, 0] = float32(x) + float32(1 - down) * share
-                xy[count, 1] = float32(y) + float32(down) * share
+                xy[count, X] = float32(x) + float32(1 - down) * share
+                xy[count, Y] = float32(y) + float32(down) * share
                 contrast[count], follower[count], sides[down, now, uint64(x)] = abs(step), -1, count
                 count += uint64(1)
         for cell in range(waiting):
@@ -225,7 +241,7 @@ def crossings(
             ring[0], ring[1] = sides[0, before, own], sides[1, before, beside]
             ring[2], ring[3] = sides[0, now, own], sides[1, before, own]
             for line in range(2):
-                follower[ring[_LINES[inside, line, 0]]] = base + ring[_LINES[inside, line, 1]]
+                follower[ring[_LINES[inside, line, _ENTER]]] = base + ring[_LINES[inside, line, _LEAVE]]
         waiting = listed
     return int(count)
 
@@ -238,20 +254,27 @@ def _room(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
 
 @compiled
 def _with_room(found: tuple, used: int, more: int) -> tuple:
-    if used + more <= len(found[0]):
+    old_xy, old_contrast, old_tile, old_follower = found
+    if used + more <= len(old_xy):
         return found
     xy, contrast, tile, follower = _room(2 * used + more)
     for at in range(used):
-        xy[at, 0], xy[at, 1] = found[0][at, 0], found[0][at, 1]
-        contrast[at], tile[at], follower[at] = found[1][at], found[2][at], found[3][at]
+        xy[at, X], xy[at, Y] = old_xy[at, X], old_xy[at, Y]
+        contrast[at], tile[at], follower[at] = old_contrast[at], old_tile[at], old_follower[at]
     return xy, contrast, tile, follower
+
+
+@compiled
+def _largest_area(tiles: np.ndarray) -> int:
+    _, heights, widths = tiles.T
+    return (heights * widths).max()
 
 
 @compiled
 def edges(
     smooth: np.ndarray, gradient: np.ndarray, tiles: np.ndarray, thresholds: np.ndarray, min_alignment: float
 ) -> tuple:
-    most = (tiles[:, 1] * tiles[:, 2]).max()
+    most = _largest_area(tiles)
     (xy, contrast, tile, follower), base = _room(most + len(smooth) // 6), 0
     tangent, pixels = np.empty((most, 2), float32), np.empty(most, int32)
     for index, (first, height, width) in enumerate(tiles):
@@ -266,7 +289,7 @@ def edges(
 
 @compiled
 def isolines(figure: np.ndarray, tiles: np.ndarray, levels: int, level: float) -> tuple:
-    most = 2 * (tiles[:, 1] * tiles[:, 2]).max()
+    most = 2 * _largest_area(tiles)
     (xy, contrast, tile, follower), base = _room(most + len(figure) // 16), 0
     for index in range(0, len(tiles), levels):
         first, height, width = tiles[index]

@@ -4,9 +4,12 @@ import numpy as np
 from numpy import float32, int32, uint8, uint32, uint64
 
 from gpucontour.backends.cpu.compiler import compiled
+from gpucontour.backends.cpu.lanes import X, Y
 
 # A chain's first point, the span that it takes in walking order, whether it is closed, and its number of even steps.
 _CHAIN = np.dtype([(name, int32) for name in ("head", "start", "end", "closed", "steps")])
+# Where a contour's windows begin in the scratch line and in the results, and how many they are.
+_PLACED = np.dtype([(name, int32) for name in ("source", "target", "count")])
 
 
 @compiled
@@ -45,7 +48,7 @@ def order(
             path[used], walked[used], seen[head] = head, 0, 1
             while follower[point] >= 0:
                 ahead = uint32(follower[point])
-                dx, dy = xy[ahead, 0] - xy[point, 0], xy[ahead, 1] - xy[point, 1]
+                dx, dy = xy[ahead, X] - xy[point, X], xy[ahead, Y] - xy[point, Y]
                 length += np.sqrt(dx * dx + dy * dy)
                 peak = max(peak, contrast[ahead])
                 path[uint32(end)], walked[uint32(end)], seen[ahead] = ahead, length, 1
@@ -54,13 +57,8 @@ def order(
                     break
             if length >= min_length and peak >= min_peaks[tile[head]]:
                 own = kept[chains]
-                own.head, own.start, own.end, own.closed, own.steps = (
-                    head,
-                    used,
-                    end,
-                    closed,
-                    int(length + float32(0.5)),
-                )
+                own.head, own.start, own.end, own.closed = head, used, end, closed
+                own.steps = int(length + float32(0.5))
                 used, chains = end, chains + 1
     return path, walked, kept[:chains]
 
@@ -87,8 +85,8 @@ def space_evenly(
                 at += one
             share = min((distance - walked[at]) / max(walked[at + one] - walked[at], float32(1e-6)), float32(1))
             start, end, out = path[at], path[at + one], uint32(offsets[number] + index)
-            even_xy[out, 0] = xy[start, 0] + share * (xy[end, 0] - xy[start, 0])
-            even_xy[out, 1] = xy[start, 1] + share * (xy[end, 1] - xy[start, 1])
+            even_xy[out, X] = xy[start, X] + share * (xy[end, X] - xy[start, X])
+            even_xy[out, Y] = xy[start, Y] + share * (xy[end, Y] - xy[start, Y])
             even_contrast[out], owner[out] = contrast[start] + share * (contrast[end] - contrast[start]), number
     return even_xy, even_contrast, owner, offsets, kept["closed"] == 1, tile[kept["head"]]
 
@@ -111,7 +109,7 @@ def amplitudes(
     room = 4096 + 2 * int(np.max(offsets[1:] - offsets[:-1]))
     xs, ys = np.zeros(room, float32), np.zeros(room, float32)
     highs, lows = np.empty(room, float32), np.empty(room, float32)
-    placed = np.empty((room, 3), int32)
+    placed = np.empty(room, _PLACED)
     for window in range(half_windows.size):
         half = int(half_windows[window])
         contour = 0
@@ -123,19 +121,19 @@ def amplitudes(
                 if count > 2 * (half + wrap):
                     for index in range(wrap):
                         before, after = first + count - wrap + index, used + wrap + count + index
-                        xs[used + index], ys[used + index] = xy[before, 0], xy[before, 1]
-                        xs[after], ys[after] = xy[first + index, 0], xy[first + index, 1]
+                        xs[used + index], ys[used + index] = xy[before, X], xy[before, Y]
+                        xs[after], ys[after] = xy[first + index, X], xy[first + index, Y]
                     for index in range(count):
                         source, target = uint32(first + index), uint32(used + wrap + index)
-                        xs[target], ys[target] = xy[source, 0], xy[source, 1]
-                    placed[waiting, 0], placed[waiting, 1] = used, first + half - wrap
-                    placed[waiting, 2] = count + 2 * (wrap - half)
+                        xs[target], ys[target] = xy[source, X], xy[source, Y]
+                    own = placed[waiting]
+                    own.source, own.target, own.count = used, first + half - wrap, count + 2 * (wrap - half)
                     used, waiting = used + count + 2 * wrap, waiting + 1
                 contour += 1
             _measure(xs[:used], ys[:used], half, probes[window], highs, lows)
-            for row in range(waiting):
-                for index in range(placed[row, 2]):
-                    source, target = uint32(placed[row, 0] + index), uint32(placed[row, 1] + index)
+            for own in placed[:waiting]:
+                for index in range(own.count):
+                    source, target = uint32(own.source + index), uint32(own.target + index)
                     left[window, target], right[window, target] = lows[source], highs[source]
 
 

@@ -22,6 +22,8 @@ _FEATURES = vars(config)["CPU_FEATURES"]
 LANES = 16 if "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES) else 8
 # How many items ahead of a pass through memory to ``prefetch``.
 FAR_AHEAD = 1024
+# The columns of (points, 2) positions and directions.
+X, Y = range(2)
 
 _INT, _LONG = ir.IntType(32), ir.IntType(64)
 _FLOATS, _INTS, _FLAGS = (ir.VectorType(lane, LANES) for lane in (ir.FloatType(), _INT, ir.IntType(1)))

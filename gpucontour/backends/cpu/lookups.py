@@ -85,7 +85,7 @@ def _points(xy: np.ndarray, indices: np.ndarray, at: int) -> tuple[Any, Any]:
 
 
 @compiled
-def _fetch(planes: np.ndarray, plane: int, first: int, pixels: int) -> float32:
+def _warm(planes: np.ndarray, plane: int, first: int, pixels: int) -> float32:
     """Read a tile's plane in order, which brings it into the cache far sooner than scattered reads do."""
     return planes[plane, first : first + pixels : 16].sum()
 
@@ -108,7 +108,8 @@ def _locate(
     origins: np.ndarray, steps: np.ndarray, offset: complex, height: int, width: int, located: tuple, k: int
 ) -> None:
     """Fill the stretch ``k`` with each place's pixel above and to the left, and its shares of the way to the next."""
-    corners, rights, downs = located[0][k * _STRETCH :], located[1][k * _STRETCH :], located[2][k * _STRETCH :]
+    (corners, rights, downs), start = located, k * _STRETCH
+    corners, rights, downs = corners[start:], rights[start:], downs[start:]
     last_x, last_y, stride = float32(width - 1), float32(height - 1), int32(width)
     inner_x, inner_y = float32(max(width - 2, 0)), float32(max(height - 2, 0))
     for at in range(len(origins)):
@@ -150,14 +151,14 @@ def sample(
     chosen: np.ndarray,
     out: np.ndarray,
 ) -> float32:
-    """Fill ``out``, in stretches of one tile. The result only keeps the compiler from dropping ``_fetch``."""
+    """Fill ``out``, in stretches of one tile. The result only keeps the compiler from dropping ``_warm``."""
     located = _unlocated(1)
     start, touched, much_used = 0, float32(0), [plane for plane in range(len(planes)) if (chosen == plane).sum() > 4]
     while start < tile.size:
         end, (first, height, width) = _stretch_end(tile, start), tiles[tile[start]]
         if end - start == _STRETCH and (start == 0 or tile[start] != tile[start - 1]):
             for plane in much_used:
-                touched += _fetch(planes, plane, first, height * width)
+                touched += _warm(planes, plane, first, height * width)
         for k in range(offsets.size):
             if k == 0 or offsets[k] != offsets[k - 1]:
                 _locate(origin[start:end], step[start:end], offsets[k], height, width, located, 0)
@@ -188,26 +189,23 @@ def sample_moments(
         end, (first, height, width) = _stretch_end(tile, start), tiles[tile[start]]
         if end - start == _STRETCH and (start == 0 or tile[start] != tile[start - 1]):
             for plane in chosen:
-                touched += _fetch(planes, plane, first, height * width)
+                touched += _warm(planes, plane, first, height * width)
         for group in range(len(offsets)):
             for k in range(samples):
                 origins, steps = origin[k // each, start:end], step[k // each, start:end]
                 _locate(origins, steps, offsets[group, k % each], height, width, located, k)
             for index, plane in enumerate(chosen):
-                to = (index * len(offsets) + group) * tile.size + start
+                plane_start, to = plane * planes.shape[1] + first, (index * len(offsets) + group) * tile.size + start
                 for at in range(0, end - start, LANES):
                     base = total = squares = spread(0)
                     for k in range(samples):
-                        values = _bilinear(
-                            planes, plane * planes.shape[1] + first, height, width, located, k * _STRETCH + at
-                        )
+                        values = _bilinear(planes, plane_start, height, width, located, k * _STRETCH + at)
                         base = base if k else values
                         total, squares = total + (values - base), squares + (values - base) * (values - base)
                     mean = total * share
                     store_first(out, to + at, base + mean, end - start - at)
-                    store_first(
-                        out, out.size // 2 + to + at, sqrt(max(squares * share - mean * mean, 0)), end - start - at
-                    )
+                    deviation = sqrt(max(squares * share - mean * mean, 0))
+                    store_first(out, out.size // 2 + to + at, deviation, end - start - at)
         start = end
     return touched
 

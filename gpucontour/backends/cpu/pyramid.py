@@ -67,13 +67,10 @@ def _gains_by_column(gains: np.ndarray, start: float, step: float, width: int, s
     wide = np.empty((3, cells, padded(width)), float32)
     for row in range(3 * cells):
         for x in range(0, width, LANES):
-            near, far = (
-                load_pairs(gains, row * cells, 1, nodes, x),
-                load_pairs(gains, row * cells, 1, nodes, x + LANES // 2),
-            )
-            store(
-                wide, row * wide.shape[2] + x, evens(near, far) + load(shares, x) * (odds(near, far) - evens(near, far))
-            )
+            near = load_pairs(gains, row * cells, 1, nodes, x)
+            far = load_pairs(gains, row * cells, 1, nodes, x + LANES // 2)
+            before, after = evens(near, far), odds(near, far)
+            store(wide, row * wide.shape[2] + x, before + load(shares, x) * (after - before))
     return wide
 
 
@@ -132,7 +129,8 @@ def _gained(values: Any, upper: Any, lower: Any, down: float, flare: float) -> A
 
 @inlined
 def _mixed(mix: tuple, red: Any, green: Any, blue: Any) -> Any:
-    return mix[0] * red + mix[1] * green + mix[2] * blue + mix[3]
+    of_red, of_green, of_blue, offset = mix
+    return of_red * red + of_green * green + of_blue * blue + offset
 
 
 @inlined
@@ -149,7 +147,7 @@ def resample(
     flare: float,
     colours: np.ndarray,
     cleared: np.ndarray,
-    sheet: np.ndarray,
+    backdrop: np.ndarray,
     dither: np.ndarray,
     tile: np.ndarray,
     planes: np.ndarray,
@@ -158,19 +156,19 @@ def resample(
 
     ``dither`` is at least as wide as the tile.
     """
-    first, height, width = tile[0], tile[1], tile[2]
-    rows, row_weights = _triangle(box[0], box[2], height, source.shape[0])
-    columns, column_weights = _triangle(box[1], box[3], width, source.shape[1] // 3)
+    (first, height, width), (box_top, box_left, pixel_height, pixel_width) = tile, box
+    rows, row_weights = _triangle(box_top, pixel_height, height, source.shape[0])
+    columns, column_weights = _triangle(box_left, pixel_width, width, source.shape[1] // 3)
     left, right = 3 * np.int64(columns[0, 0]), 3 * np.int64(columns[-1, -1]) + 3
     span, pitch, plane = 4 * padded(-((left - right) // 4)), padded(width), planes.shape[1]
     blended, turned = scratch(LANES * span).reshape(LANES, span), scratch(LANES * (3 * LANES + span))
     resized = scratch(3 * LANES * pitch).reshape(3, LANES, pitch)
     cells = gains.shape[1]
-    wide = _gains_by_column(gains, box[1], box[3], width if cells else 0, source.shape[1] // 3)
-    nodes, downs = _on_grid(box[0], box[2], height if cells else 0, source.shape[0], cells)
+    wide = _gains_by_column(gains, box_left, pixel_width, width if cells else 0, source.shape[1] // 3)
+    nodes, downs = _on_grid(box_top, pixel_height, height if cells else 0, source.shape[0], cells)
     to_luma, to_red = _row_of_four(colours, 0), _row_of_four(colours, 1)
     to_yellow, to_figure = _row_of_four(colours, 2), _row_of_four(colours, 3)
-    sheet_luma, sheet_red, sheet_yellow, offset, slope = sheet
+    back_luma, back_red, back_yellow, fade_offset, fade_slope = backdrop
     for top in range(0, height, LANES):
         _blend_rows(source, rows[top : top + LANES], row_weights[top : top + LANES], left, blended)
         _blend_columns(blended, columns, column_weights, left, turned, resized)
@@ -191,24 +189,25 @@ def resample(
                 if cleared.size:
                     prefetch(cleared, at + FAR_AHEAD)
                     figure = where(load_within(cleared, at) > 0, 0, figure)
-                share = min(max(offset + slope * figure, 0), 1)
+                share = min(max(fade_offset + fade_slope * figure, 0), 1)
                 luma, red, yellow = _mixed(to_luma, r, g, b), _mixed(to_red, r, g, b), _mixed(to_yellow, r, g, b)
-                luma += share * (sheet_luma - luma)
+                luma += share * (back_luma - luma)
                 store_first(planes, at, luma + load_within(dither, noise + x), width - x)
-                store_first(planes, at + plane, red + share * (sheet_red - red), width - x)
-                store_first(planes, at + 2 * plane, yellow + share * (sheet_yellow - yellow), width - x)
+                store_first(planes, at + plane, red + share * (back_red - red), width - x)
+                store_first(planes, at + 2 * plane, yellow + share * (back_yellow - yellow), width - x)
                 store_first(planes, at + 3 * plane, figure, width - x)
 
 
 @compiled
 def halve(planes: np.ndarray, fine: np.ndarray, coarse: np.ndarray, dither: np.ndarray) -> None:
     """Fill the first four planes of the tile ``coarse`` from the tile ``fine``."""
-    height, width, flat = fine[1], fine[2], planes.reshape(-1)
+    (fine_first, height, width), (coarse_first, coarse_height, coarse_width) = fine, coarse
+    flat = planes.reshape(-1)
     for plane in range(4):
-        source, target = plane * planes.shape[1] + fine[0], plane * planes.shape[1] + coarse[0]
-        for y in range(coarse[1]):
+        source, target = plane * planes.shape[1] + fine_first, plane * planes.shape[1] + coarse_first
+        for y in range(coarse_height):
             upper, lower = source + 2 * y * width, source + min(2 * y + 1, height - 1) * width
-            out, noise = target + y * coarse[2], y % dither.shape[0]
+            out, noise = target + y * coarse_width, y % dither.shape[0]
             for x in range(0, width // 2, LANES):
                 near = load_within(flat, upper + 2 * x) + load_within(flat, lower + 2 * x)
                 far = load_within(flat, upper + 2 * x + LANES) + load_within(flat, lower + 2 * x + LANES)
@@ -276,9 +275,8 @@ def gradients(planes: np.ndarray, tile: np.ndarray, gaussian: np.ndarray) -> Non
                 low_left, low_right = load(rows, under + x - 1), load(rows, under + x + 1)
                 right = (top_right + low_right) + 2 * load(rows, here + x + 1)
                 across = right - ((top_left + low_left) + 2 * load(rows, here + x - 1))
-                down = ((low_left - top_left) + (low_right - top_right)) + 2 * (
-                    load(rows, under + x) - load(rows, above + x)
-                )
+                straight_down = load(rows, under + x) - load(rows, above + x)
+                down = ((low_left - top_left) + (low_right - top_right)) + 2 * straight_down
                 at = gradient + own * width + x - LANES
                 prefetch(planes, at + FAR_AHEAD)
                 store_first(planes, at, sqrt(across * across + down * down), width + LANES - x)
@@ -292,14 +290,14 @@ def fill(
     flare: float,
     colours: np.ndarray,
     cleared: np.ndarray,
-    sheet: np.ndarray,
+    backdrop: np.ndarray,
     dither: np.ndarray,
     gaussian: np.ndarray,
     tiles: np.ndarray,
     planes: np.ndarray,
 ) -> None:
     """Every plane of one picture's tiles."""
-    resample(source, box, gains, flare, colours, cleared, sheet, dither, tiles[0], planes)
+    resample(source, box, gains, flare, colours, cleared, backdrop, dither, tiles[0], planes)
     for level in range(len(tiles)):
         if level:
             halve(planes, tiles[level - 1], tiles[level], dither)

@@ -11,6 +11,8 @@ from numpy import float32, int32, int64, uint64
 from gpucontour.backends.cpu.compiler import compiled, inlined
 from gpucontour.backends.cpu.lanes import (
     LANES,
+    X,
+    Y,
     bits,
     first_lanes,
     highest_bit,
@@ -26,7 +28,12 @@ from gpucontour.backends.cpu.lanes import (
     where,
 )
 from gpucontour.backends.cpu.runs import empty_mask, runs_of, set_lanes
-from gpucontour.backends.protocol import Limit, ThingRule
+from gpucontour.backends.protocol import Limit, Plane, Probed, ThingRule
+
+# A region's amounts, and its amounts and colours weighted by them.
+_REGION_SUMS = np.dtype([(name, int64) for name in ("weight", "by_amount", "by_colour")])
+# A view's planes, as plain numbers. It has its darkening in the place of luma.
+_DARKENING, _RED, _YELLOW, _FIGURE = map(int, (Plane.LUMA, Plane.RED, Plane.YELLOW, Plane.FIGURE))
 
 
 @inlined
@@ -40,7 +47,7 @@ def _departure(darkening: Any, red: Any, yellow: Any, rule: ThingRule) -> tuple[
 @inlined
 def _departures_from(planes: np.ndarray, at: int, rule: ThingRule) -> tuple[Any, Any, Any]:
     apart = planes.shape[1]
-    return _departure(load(planes, at), load(planes, at + apart), load(planes, at + 2 * apart), rule)
+    return _departure(load(planes, at), load(planes, at + _RED * apart), load(planes, at + _YELLOW * apart), rule)
 
 
 @inlined
@@ -54,16 +61,17 @@ def probe(
     planes: np.ndarray, side: int, rule: ThingRule, steps: int, signs: np.ndarray, places: np.ndarray, out: np.ndarray
 ) -> None:
     """Fill ``out``."""
-    darkening, red, yellow = planes[0], planes[1], planes[2]
+    darkening, red, yellow = planes[_DARKENING], planes[_RED], planes[_YELLOW]
     for index, place in enumerate(places):
         y, x = divmod(place, side)
         inner = steps <= min(x, y) and max(x, y) < side - steps
         across, down = steps * inner, steps * side * inner
         for view in range(len(signs)):
             at = view * side * side + place
-            _, out[1, view, index], out[0, view, index] = _departure(darkening[at], red[at], yellow[at], rule)
+            _, colour, amount = _departure(darkening[at], red[at], yellow[at], rule)
+            out[Probed.AMOUNT.value, view, index], out[Probed.COLOUR.value, view, index] = amount, colour
             around = darkening[at - across], darkening[at + across], darkening[at - down], darkening[at + down]
-            out[2, view, index] = _ridge(darkening[at], *around, signs[view]) if inner else 0
+            out[Probed.RIDGE.value, view, index] = _ridge(darkening[at], *around, signs[view]) if inner else 0
 
 
 @compiled
@@ -92,7 +100,7 @@ def bare_reach(
         bare, reach = empty_mask(side, side), np.full(padded(directions), -np.inf, float32)
         for y in range(side):
             for x in range(0, side, LANES):
-                amount = _departures_from(planes, (view * side + y) * side + x, rule)[2]
+                _, _, amount = _departures_from(planes, (view * side + y) * side + x, rule)
                 set_lanes(bare, y, x, bits(limits[view] > amount) & first_lanes(side - x))
         for y in range(1, side - 1):
             first, last = _ends_of_blocks(bare, y)
@@ -109,7 +117,7 @@ def _spans(reach: np.ndarray, directions: np.ndarray, side: int) -> tuple[np.nda
     for y in range(0, side, LANES):
         leftward = rightward = spread(np.inf)
         for at in range(len(reach)):
-            across, down = directions[0, at], directions[1, at]
+            across, down = directions[X, at], directions[Y, at]
             room = (reach[at] - down * (y + in_order())) / max(abs(across), float32(1e-6))
             if across > -1e-6:
                 rightward = min(rightward, room)
@@ -122,21 +130,24 @@ def _spans(reach: np.ndarray, directions: np.ndarray, side: int) -> tuple[np.nda
 
 @inlined
 def _between(spans: tuple[np.ndarray, np.ndarray], y: int, columns: Any) -> Any:
-    return (columns >= spans[0][y]) & (spans[1][y] >= columns)
+    firsts, lasts = spans
+    return (columns >= firsts[y]) & (lasts[y] >= columns)
 
 
 @inlined
 def _greenish(planes: np.ndarray, at: int, rule: ThingRule) -> Any:
-    return (rule.greenish > load(planes, at + planes.shape[1])) & (load(planes, at + 2 * planes.shape[1]) > 0)
+    red, yellow = load(planes, at + _RED * planes.shape[1]), load(planes, at + _YELLOW * planes.shape[1])
+    return (rule.greenish > red) & (yellow > 0)
 
 
 @compiled
 def _green_on_rim(planes: np.ndarray, first: int, side: int, rule: ThingRule, within: tuple) -> int:
-    red, yellow, count = planes[1], planes[2], 0
+    red, yellow, count = planes[_RED], planes[_YELLOW], 0
+    firsts, lasts = within
     for along in range(side):
         for y, x in ((0, along), (side - 1, along), (along, 0), (along, side - 1)):
             at = first + y * side + x
-            count += (red[at] < rule.greenish) & (yellow[at] > 0) & ((x < within[0][y]) | (x > within[1][y]))
+            count += (red[at] < rule.greenish) & (yellow[at] > 0) & ((x < firsts[y]) | (x > lasts[y]))
     return count
 
 
@@ -152,7 +163,7 @@ def _ridges_and_mask(
     within: tuple,
 ) -> np.ndarray:
     """Put one view's ridges in FIGURE, and return the mask of what departs."""
-    mask, figure = empty_mask(side, side), first + 3 * planes.shape[1]
+    mask, figure = empty_mask(side, side), first + _FIGURE * planes.shape[1]
     beyond = spread(rule.green_rim * side) > _green_on_rim(planes, first, side, rule, within)
     floor, least_tint, sign = limit[Limit.FLOOR], limit[Limit.TINT], limit[Limit.SIGN]
     if_tinted, if_not = float32(1) / rule.least_departure, float32(1) / limit[Limit.RIDGE]
@@ -187,32 +198,33 @@ def mark(
     label: np.ndarray,
 ) -> None:
     """Fill FIGURE, and ``label``, which holds zeros."""
-    side, figure = label.shape[1], 3 * planes.shape[1]
+    side, figure = label.shape[1], _FIGURE * planes.shape[1]
+    outer_hulls, inner_hulls = hulls
     for view in range(len(label)):
         first, limit = view * side * side, limits[:, view]
-        sheet, within = _spans(hulls[0, view], directions, side), _spans(hulls[1, view], directions, side)
+        sheet, within = _spans(outer_hulls[view], directions, side), _spans(inner_hulls[view], directions, side)
         runs = runs_of(_ridges_and_mask(planes, first, side, rule, steps, limit, sheet, within))
 
-        sums, numbers = np.zeros((runs.regions, 3), int64), np.zeros(runs.regions, int32)
+        sums, numbers = np.zeros(runs.regions, _REGION_SUMS), np.zeros(runs.regions, int32)
         for run, region in enumerate(runs.region):
             start = first + runs.row[run] * side + runs.start[run]
             numbers[region] = numbers[region] or start + 1
             weight = by_amount = by_colour = 0
             for at in range(uint64(start), uint64(start + runs.end[run] - runs.start[run])):
-                _, colour, amount = _departure(planes[0, at], planes[1, at], planes[2, at], rule)
+                _, colour, amount = _departure(planes[_DARKENING, at], planes[_RED, at], planes[_YELLOW, at], rule)
                 weight += int32(amount)
                 by_amount += int32(amount * amount)
                 by_colour += int32(amount * colour)
-            sums[region, 0] += weight
-            sums[region, 1] += by_amount
-            sums[region, 2] += by_colour
+            sums[region].weight += weight
+            sums[region].by_amount += by_amount
+            sums[region].by_colour += by_colour
 
         for run, region in enumerate(runs.region):
             y, start, end = runs.row[run], runs.start[run], runs.end[run]
             label[view, y, start:end] = numbers[region]
-            weight = float32(max(sums[region, 0], 1))
-            own_amount = rule.own_share * float32(sums[region, 1]) / weight
-            own_colour = rule.own_share * float32(sums[region, 2]) / weight
+            weight = float32(max(sums[region].weight, 1))
+            own_amount = rule.own_share * float32(sums[region].by_amount) / weight
+            own_colour = rule.own_share * float32(sums[region].by_colour) / weight
             per_contrast = float32(1) / max(min(own_amount, limit[Limit.MOST_CONTRAST]), limit[Limit.LEAST_CONTRAST])
             per_colour = float32(1) / max(own_colour - rule.least_colour, limit[Limit.LEAST_COLOUR])
             for x in range(start, end, LANES):

@@ -26,7 +26,7 @@ def _constant(array: np.ndarray) -> DeviceArray:
     return constant(cupy, array)
 
 
-def _places(pyramid: Pyramid, tile: DeviceArray, origin: DeviceArray, step: DeviceArray) -> tuple:
+def _sampling_arguments(pyramid: Pyramid, tile: DeviceArray, origin: DeviceArray, step: DeviceArray) -> tuple:
     """The arguments that the sampling kernels begin with."""
     source = (pyramid.planes.shape[1], pyramid.planes, resident(cupy, pyramid.tiles))
     return len(tile), *source, *_typed((tile, int32), (origin, complex64), (step, complex64))
@@ -57,14 +57,11 @@ class GpuBackend:
         canvas = BYTES_PER_CANVAS_PIXEL * size * size
         return BYTES_PER_PICTURE + BYTES_PER_SOURCE_PIXEL * source_pixels + half_resized + canvas
 
-    def to_host(self, array: DeviceArray) -> np.ndarray:
-        return cupy.asnumpy(array)
+    def to_host(self, arrays: DeviceArray | list[DeviceArray], /) -> Any:
+        return transfers.to_host(arrays)
 
     def send(self, *arrays: np.ndarray) -> list[DeviceArray]:
         return transfers.send(arrays)
-
-    def fetch(self, *arrays: DeviceArray) -> list[np.ndarray]:
-        return transfers.fetch(arrays)
 
     def upload(self, pictures: Sequence[np.ndarray | DeviceArray]) -> Any:
         return upload.upload(pictures)
@@ -132,7 +129,8 @@ class GpuBackend:
         offsets: np.ndarray,
         planes: np.ndarray,
     ) -> DeviceArray:
-        values, places = cupy.empty((len(offsets), len(tile)), float32), _places(pyramid, tile, origin, step)
+        values = cupy.empty((len(offsets), len(tile)), float32)
+        places = _sampling_arguments(pyramid, tile, origin, step)
         launch("lookups.sample", 1, len(tile), *places, len(offsets), _constant(offsets), _constant(planes), values)
         return values
 
@@ -147,7 +145,8 @@ class GpuBackend:
     ) -> DeviceArray:
         moments = cupy.empty((2, len(planes), len(offsets), len(tile)), float32)
         probes = (len(origin), *offsets.shape, _constant(offsets), len(planes), _constant(planes))
-        launch("lookups.sample_moments", 1, len(tile), *_places(pyramid, tile, origin, step), *probes, moments)
+        places = _sampling_arguments(pyramid, tile, origin, step)
+        launch("lookups.sample_moments", 1, len(tile), *places, *probes, moments)
         return moments
 
     def partners(
@@ -168,10 +167,8 @@ class GpuBackend:
         lowest: float,
     ) -> DeviceArray:
         (pictures, slots), words = share.shape, len(slopes)
-        parts, sums = (
-            cupy.empty((pictures, slots, words), float32),
-            cupy.empty((pictures, words, len(rows) + 1), float32),
-        )
+        parts = cupy.empty((pictures, slots, words), float32)
+        sums = cupy.empty((pictures, words, len(rows) + 1), float32)
         table = (pictures, slots, values, len(rows), _constant(rows), words)
         codebook = (resident(cupy, slopes), resident(cupy, offsets), float(lowest))
         launch("words.split", pictures, slots, *table, *codebook, *_typed((share, float32)), parts)

@@ -19,8 +19,9 @@ SHELF = 8
 
 def mosaic_layout(tiles: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
     """Shelve tiles with a pad of one pixel, tallest first. Returns their flat corners and the mosaic's shape."""
-    order = np.argsort(-tiles[:, 1], kind="stable")
-    heights, widths = (tiles[order, 1:] + 2).T
+    _, heights, widths = tiles.T
+    order = np.argsort(-heights, kind="stable")
+    heights, widths = heights[order] + 2, widths[order] + 2
     shelf, left = np.divmod(widths.cumsum() - widths, SHELF * widths.max())
     shelf_heights = heights[np.flatnonzero(np.diff(shelf, prepend=-1))]
     pitch = int((left + widths).max())

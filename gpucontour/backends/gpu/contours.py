@@ -31,14 +31,17 @@ def trace(chains: Chains, min_length: float, min_peaks: DeviceArray) -> Contours
     launch("trace.size_paths", 1, points, points, chains.follower, windows, sizes)
     ends = prefix_sums(sizes)
     # A loop has two points or more, and takes one place more than it has points.
-    paths = empty(points + points // 2, complex64, float32, float32)
+    _, path_contrast, walked = paths = empty(points + points // 2, complex64, float32, float32)
     launch(
         "trace.lay_paths", 1, points, points, chains.follower, windows, ends, chains.position, chains.contrast, *paths
     )
 
     tallies, limits = cupy.empty(points, int64), (float(min_length), min_peaks)
-    launch("trace.measure_paths", 1, points, points, windows, ends, chains.tile, *limits, *paths[1:], tallies)
+    launch(
+        "trace.measure_paths", 1, points, points, windows, ends, chains.tile, *limits, path_contrast, walked, tallies
+    )
     totals = prefix_sums(tallies)
+    # A tally counts a contour in its high half and the contour's points in its low half.
     contours, spaced = divmod(total(totals), 1 << 32)
     (roots, closed, tile), offsets = empty(contours, int32, bool_, int32), cupy.zeros(contours + 1, int32)
     launch("trace.list_contours", 1, points, points, windows, chains.tile, totals, roots, offsets, closed, tile)

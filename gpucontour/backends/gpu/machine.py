@@ -7,6 +7,7 @@ from numpy import float32, int32
 
 from gpucontour.backends.gpu.launcher import launch
 from gpucontour.backends.gpu.notice import announce_compilation
+from gpucontour.backends.gpu.transfers import to_host
 from gpucontour.errors import BackendError
 
 
@@ -21,7 +22,7 @@ def _test_kernel_and_algebra() -> None:
     squares = cupy.zeros(4, int32)
     launch("probe.squares", 1, 4, 4, squares)
     identity = cupy.eye(4, dtype=float32)
-    answer = cupy.linalg.solve(identity @ identity, squares.astype(float32)).get().tolist()
+    answer = to_host(cupy.linalg.solve(identity @ identity, squares.astype(float32))).tolist()
     if answer != [0, 1, 4, 9]:
         raise BackendError(f"the squares of 0 to 3 came out as {answer}")
 
@@ -31,7 +32,7 @@ def _test_canny() -> None:
     steepest_in_column_3 = np.tile(np.array([0, 0, 1, 4, 7, 8, 8], float32), (5, 1))
     try:
         edges = canny(cupy.asarray(steepest_in_column_3), sigma=0, low_threshold=1, high_threshold=1, mode="nearest")
-        columns = np.flatnonzero(edges.get().any(axis=0)).tolist()
+        columns = np.flatnonzero(to_host(edges).any(axis=0)).tolist()
     except Exception as error:
         raise BackendError(f"cuCIM's Canny does not run: {error}") from error
     if columns != [3]:

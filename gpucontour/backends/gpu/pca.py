@@ -7,6 +7,7 @@ from typing import Any
 import cupy
 
 from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.gpu.transfers import to_host
 
 
 def principal_axes(samples: DeviceArray, count: int) -> DeviceArray:
@@ -14,7 +15,7 @@ def principal_axes(samples: DeviceArray, count: int) -> DeviceArray:
     if find_spec("cuml") is None or min(samples.shape) < 2:
         from gpucontour.backends.cpu import CpuBackend
 
-        return cupy.asarray(CpuBackend().principal_axes(cupy.asnumpy(samples), count))
+        return cupy.asarray(CpuBackend().principal_axes(to_host(samples), count))
     rows, columns = samples.shape
     if columns <= rows:
         return _by_cuml(samples, count)

@@ -6,17 +6,17 @@ from numpy import complex64, float32, int32, int64
 
 from gpucontour.backends.arrays import DeviceArray
 from gpucontour.backends.gpu.launcher import launch
-from gpucontour.backends.protocol import Pyramid, ThingRule
+from gpucontour.backends.protocol import Probed, Pyramid, ThingRule
 from gpucontour.backends.residents import constant
 
 
 def _stack(views: Pyramid, rule: ThingRule) -> tuple[int, int, DeviceArray, DeviceArray]:
     """The arguments that these kernels begin with."""
-    return len(views.tiles), int(views.tiles[0, 1]), views.planes, constant(cupy, np.array(rule, float32))
+    return len(views.tiles), views.side, views.planes, constant(cupy, np.array(rule, float32))
 
 
 def probe(views: Pyramid, rule: ThingRule, steps: int, signs: DeviceArray, places: np.ndarray) -> DeviceArray:
-    count, found = len(signs), cupy.empty((3, len(signs), len(places)), float32)
+    count, found = len(signs), cupy.empty((len(Probed), len(signs), len(places)), float32)
     where = (len(places), constant(cupy, places))
     launch("things.probe_views", count, len(places), *_stack(views, rule), steps, signs, *where, found)
     return found

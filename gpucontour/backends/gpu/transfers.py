@@ -1,6 +1,7 @@
 """Several arrays between host and device for the price of one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cupy
 import cupyx
@@ -23,8 +24,11 @@ def send(arrays: Sequence[np.ndarray]) -> list[DeviceArray]:
     return [sent[span].view(array.dtype).reshape(array.shape) for span, array in zip(spans, arrays, strict=True)]
 
 
-def fetch(arrays: Sequence[cupy.ndarray]) -> list[np.ndarray]:
-    """Copies into pinned memory queue up behind each other, so waiting for the last waits for all."""
+def to_host(arrays: cupy.ndarray | list[cupy.ndarray]) -> Any:
+    """An array, or a list of them, after one wait."""
+    if not isinstance(arrays, list):
+        return cupy.asnumpy(arrays)
+    # Copies into pinned memory queue up behind each other, so waiting for the last waits for all.
     fetched = [cupyx.empty_pinned(array.shape, array.dtype) for array in arrays]
     filled = [(array, own) for array, own in zip(arrays, fetched, strict=True) if array.size]
     for at, (array, own) in enumerate(filled, 1):

@@ -1,4 +1,4 @@
-"""The calm regions of thumbnails, with sums over each. The sums are of whole numbers, and so the same everywhere."""
+"""The uniform regions of thumbnails, with sums over each. The sums are of whole numbers, and so the same everywhere."""
 
 # Numba unifies the types of numbers that mypy keeps apart.
 # mypy: disable-error-code="assignment"
@@ -10,12 +10,16 @@ from numpy import float32, int32, uint64
 
 from gpucontour.backends.cpu.compiler import compiled
 from gpucontour.backends.cpu.runs import packed, runs_of
+from gpucontour.backends.protocol import Plane
 from gpucontour.specimens.departure import light_of
 
-# A pixel is calm if its differences from its four neighbours add up to less than this share of its light, plus NOISE.
-CALM, NOISE = 0.09, 3.0
+# A pixel is uniform if its differences from its four neighbours add up to under this share of its light, plus NOISE.
+UNIFORM, NOISE = 0.09, 3.0
 # Colours are summed in these steps of a grey level.
 STEPS = 16
+# Pooled cells hold the three colours, and in this row their number of pixels.
+PIXELS = 3
+_LUMA, _RED, _YELLOW = map(int, (Plane.LUMA, Plane.RED, Plane.YELLOW))
 # What is summed over a region: its pixels, their places, their colours, and how far their luma lies from the mean of
 # their neighbours'; and the pixels on the thumbnail's rim and in its corners.
 SUMS = np.dtype(
@@ -28,7 +32,7 @@ SUMS = np.dtype(
 
 
 @dataclass(frozen=True)
-class CalmRegions:
+class UniformRegions:
     """Regions are numbered through all pictures."""
 
     colours: np.ndarray  # (3, pictures, side, side)
@@ -39,17 +43,17 @@ class CalmRegions:
     def pooled(self, chosen: np.ndarray, cells: int) -> np.ndarray:
         """(pictures, 4, cells, cells): the summed colours of the ``chosen`` regions' pixels, and their number."""
         totals = _pooled(self.colours, self.label, np.append(False, chosen), cells)
-        totals[:, :3] /= STEPS
+        totals[:, :PIXELS] /= STEPS
         return totals
 
 
-def calm_regions(colours: np.ndarray) -> CalmRegions:
+def uniform_regions(colours: np.ndarray) -> UniformRegions:
     """Of (3, pictures, side, side) opponent colours."""
     colours = np.ascontiguousarray(colours)
-    label, light = np.zeros(colours.shape[1:], int32), light_of(colours[0])
+    label, light = np.zeros(colours.shape[1:], int32), light_of(colours[_LUMA])
     room = np.empty(label.size // 2 + len(label), SUMS)
     picture = _label_and_sum(colours, light, label, room)
-    return CalmRegions(colours, label, picture, room[: len(picture)].copy())
+    return UniformRegions(colours, label, picture, room[: len(picture)].copy())
 
 
 def added(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -60,39 +64,36 @@ def added(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
 @compiled
 def _steps(colours: np.ndarray, picture: int, apart: int, out: np.ndarray) -> None:
     """The difference of each pixel from the one that lies ``apart`` after it."""
-    luma, red, yellow = colours[0, picture].ravel(), colours[1, picture].ravel(), colours[2, picture].ravel()
+    luma, red, yellow = (
+        colours[_LUMA, picture].ravel(),
+        colours[_RED, picture].ravel(),
+        colours[_YELLOW, picture].ravel(),
+    )
     for at in range(uint64(len(luma) - apart)):
         to = at + uint64(apart)
         out[at] = abs(luma[to] - luma[at]) + abs(red[to] - red[at]) + abs(yellow[to] - yellow[at])
 
 
 @compiled
-def _calm(colours: np.ndarray, picture: int, light: np.ndarray) -> np.ndarray:
+def _uniform(colours: np.ndarray, picture: int, light: np.ndarray) -> np.ndarray:
     side = len(light)
     leftward, upward = np.zeros(light.size + 1, float32), np.zeros(light.size + side, float32)
     rightward, downward = leftward[1:], upward[side:]
     _steps(colours, picture, 1, rightward)
     _steps(colours, picture, side, downward)
     leftward[::side] = 0
-    calm, lights = np.empty(light.size, np.bool_), light.ravel()
+    uniform, lights = np.empty(light.size, np.bool_), light.ravel()
     for at in range(light.size):
-        calm[at] = rightward[at] + leftward[at] + downward[at] + upward[at] < float32(CALM) * lights[at] + float32(
-            NOISE
-        )
-    return calm.reshape(side, side)
+        differences = rightward[at] + leftward[at] + downward[at] + upward[at]
+        uniform[at] = differences < float32(UNIFORM) * lights[at] + float32(NOISE)
+    return uniform.reshape(side, side)
 
 
 @compiled
 def _roughness(luma: np.ndarray) -> np.ndarray:
     side, flat, found = len(luma), luma.ravel(), np.zeros(luma.size, int32)
-    above, left, own, right, below, out = (
-        flat,
-        flat[side - 1 :],
-        flat[side:],
-        flat[side + 1 :],
-        flat[2 * side :],
-        found[side:],
-    )
+    above, own, below, out = flat, flat[side:], flat[2 * side :], found[side:]
+    left, right = flat[side - 1 :], flat[side + 1 :]
     for at in range(len(below)):
         around = (above[at] + below[at]) + (left[at] + right[at])
         out[at] = int32(abs(own[at] * float32(STEPS) - around * float32(STEPS / 4)))
@@ -107,7 +108,7 @@ def _label_and_sum(colours: np.ndarray, light: np.ndarray, label: np.ndarray, su
     side, count = label.shape[1], 0
     pictures, corner, steps = np.empty(len(sums), np.int64), side // 20, float32(STEPS)
     for picture in range(len(label)):
-        runs, rough = runs_of(packed(_calm(colours, picture, light[picture]))), _roughness(colours[0, picture])
+        runs, rough = runs_of(packed(_uniform(colours, picture, light[picture]))), _roughness(colours[_LUMA, picture])
         sums[count : count + runs.regions].view(np.uint8)[:] = 0
         pictures[count : count + runs.regions] = picture
         for run, region in enumerate(runs.region):
@@ -115,9 +116,9 @@ def _label_and_sum(colours: np.ndarray, light: np.ndarray, label: np.ndarray, su
             luma = red = yellow = roughness = 0
             for x in range(uint64(start), uint64(end)):
                 label[picture, y, x] = count + region + 1
-                luma += int32(colours[0, picture, y, x] * steps)
-                red += int32(colours[1, picture, y, x] * steps)
-                yellow += int32(colours[2, picture, y, x] * steps)
+                luma += int32(colours[_LUMA, picture, y, x] * steps)
+                red += int32(colours[_RED, picture, y, x] * steps)
+                yellow += int32(colours[_YELLOW, picture, y, x] * steps)
                 roughness += rough[y, x]
             area = end - start
             xs = (start + end - 1) * area // 2
@@ -148,7 +149,7 @@ def _pooled(colours: np.ndarray, label: np.ndarray, chosen: np.ndarray, cells: i
             for y in range(cell * width, (cell + 1) * width):
                 for x in range(side):
                     bare[x] = chosen[uint64(label[picture, y, x])]
-                    columns[3, x] += bare[x]
+                    columns[PIXELS, x] += bare[x]
                 for channel in range(3):
                     for x in range(side):
                         columns[channel, x] += np.rint(colours[channel, picture, y, x] * float32(STEPS)) * bare[x]
