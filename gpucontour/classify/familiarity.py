@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+from gpucontour.backends.protocol import Backend
 from gpucontour.classify.lda import chunks
 from gpucontour.classify.sampling import codes, plant_folds
 from gpucontour.settings import Settings
@@ -24,13 +24,13 @@ CLEAR_OF_STRANGERS = 0.9
 LEEWAY = 9.0
 
 
-def distance_from_nearest(xp: Any, centred: Array, prototypes: Array) -> Array:
+def distance_from_nearest(xp: ArrayModule, centred: DeviceArray, prototypes: DeviceArray) -> DeviceArray:
     """(rows,) from rows and prototypes that are both less the node's mean."""
     gain = (2 * (centred @ prototypes.T) - xp.square(prototypes).sum(axis=1)).max(axis=1)
     return xp.sqrt(xp.maximum(xp.square(centred).sum(axis=1) - gain, 0))
 
 
-def monotony(xp: Any, vectors: Array) -> Array:
+def monotony(xp: ArrayModule, vectors: DeviceArray) -> DeviceArray:
     """(rows,) from 1 up, as fewer features hold a vector's length. Noise is near to foliage, but uses fewer words."""
     return xp.sqrt(xp.square(vectors).mean(axis=1)) / (xp.abs(vectors).mean(axis=1) + 1e-12)
 
@@ -55,8 +55,8 @@ class Familiar:
     """A node's own training pictures."""
 
     backend: Backend
-    centred: Array  # (rows, features), less ``mean``
-    mean: Array
+    centred: DeviceArray  # (rows, features), less ``mean``
+    mean: DeviceArray
     classes: np.ndarray
     plants: np.ndarray
     blocks: int
@@ -71,7 +71,7 @@ class Familiar:
 
     def fit(
         self, settings: Settings, all_plants: int, on_sheets: bool, rng: np.random.Generator
-    ) -> tuple[Array, float, float]:
+    ) -> tuple[DeviceArray, float, float]:
         """Prototypes less the mean, and the limits of the distance from the nearest and of ``monotony``.
 
         Held-out plants set the limits. Where they are too few to be exact, the usual likeness decides.
@@ -94,13 +94,14 @@ class Familiar:
             trust = plants / (plants + 20) if settings.encoding == "fisher" else 1
             low, high = np.quantile(distances, [trust * NEAR_THE_ONLY_SPECIES, NEAR_THE_ONLY_SPECIES]) + 1e-3
             limit = min(limit, float(np.clip(CLEAR_OF_STRANGERS * usual, low, high)))
-        return prototypes, limit, self._most_monotony() * np.exp(1 / plants) if varied else np.inf
+        most_monotony = self._most_monotony() * np.exp(1 / plants) if varied else np.inf
+        return prototypes, limit, most_monotony
 
     def _most_monotony(self) -> float:
         parts = (monotony(self.backend.xp, self.centred[at] + self.mean) for at in chunks(len(self.classes)))
         return float(np.quantile(np.concatenate([self.backend.to_host(part) for part in parts]), FAMILIAR))
 
-    def _held_out(self, rng: np.random.Generator) -> tuple[Array, np.ndarray]:
+    def _held_out(self, rng: np.random.Generator) -> tuple[DeviceArray, np.ndarray]:
         """The prototypes, and each row's distance from the nearest of those that the other folds give."""
         xp, groups = self.backend.xp, self._groups(rng)
         in_group = (groups == np.arange(groups.max() + 1)[:, None]).astype(np.float32)
@@ -122,7 +123,7 @@ class Familiar:
         nearest = (2 * (self.centred @ seeds.T) - xp.square(seeds).sum(axis=1)).argmax(axis=1)
         return codes(self.backend.to_host(nearest).tolist())
 
-    def _prototypes(self, sums: Array, counts: np.ndarray) -> Array:
+    def _prototypes(self, sums: DeviceArray, counts: np.ndarray) -> DeviceArray:
         xp, present = self.backend.xp, np.flatnonzero(counts)
         means = sums[xp.asarray(present)] / xp.asarray(counts[present])[:, None]
         if self.length is None:

@@ -5,15 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+from gpucontour.backends.protocol import Backend
 from gpucontour.classify.familiarity import Familiar
 from gpucontour.classify.lda import Sums, chunks, fit_lda
 from gpucontour.classify.sampling import codes, counts_as_by_plant, even_sample, picture_weights
-from gpucontour.classify.selection import HeldOut, block_weights, held_out_scores, select, split_sample
+from gpucontour.classify.selection import (
+    HeldOut,
+    Selection,
+    Split,
+    block_weights,
+    held_out_scores,
+    select,
+    split_sample,
+)
 from gpucontour.classify.set_up import SetUp
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
 from gpucontour.data.samples import LEAF, SHEET
@@ -23,6 +32,8 @@ from gpucontour.settings import Settings
 SAMPLE_PER_LABEL, LEAST_SAMPLE, MOST_SAMPLE = 30, 1000, 6000
 # More components than the first figure pay only with many species, and the PCA's time grows with them.
 ENOUGH_COMPONENTS, COMPONENTS_PER_LABEL = 512, 5
+# Of a node's two origins; the other is that of borrowed rows.
+_OWN = 1
 
 
 class Rows(Protocol):
@@ -39,6 +50,26 @@ class Labels:
     plants: Sequence[str | None] | None = None
     backgrounds: Sequence[str | None] | None = None
     organs: Sequence[str | None] | None = None
+
+
+@dataclass(frozen=True)
+class _Members:
+    """Rows that train one node."""
+
+    rows: np.ndarray  # ascending indices of the vectors
+    classes: np.ndarray  # into the node's labels
+    plants: np.ndarray
+    weights: np.ndarray
+    is_own: np.ndarray  # bool; the others are borrowed from the sheets
+
+    def __getitem__(self, at: np.ndarray) -> "_Members":
+        return _Members(**{name: column[at] for name, column in vars(self).items()})
+
+    def sampled(self, most: int, rng: np.random.Generator) -> tuple["_Members", "_Members"]:
+        """An even sample, in which a class's borrowed rows take turns of their own, and the rest."""
+        strata = 2 * self.classes + self.is_own
+        chosen = even_sample(strata, self.plants, most, rng)
+        return self[chosen], self[np.delete(np.arange(len(self.rows)), chosen)]
 
 
 @dataclass(frozen=True)
@@ -79,72 +110,104 @@ class _Grower:
 
     def node(self, own: np.ndarray, route: dict[str, str], level: str) -> Node:
         backend, xp, rng = self.backend, self.backend.xp, np.random.default_rng(self.settings.seed)
-        rows = self.with_sheets(own, route, level)
-        labels, is_own = tuple(sorted(set(self.answers[level][rows]))), np.isin(rows, own)
-        number = {label: index for index, label in enumerate(labels)}
-        classes, plants = np.array([number[label] for label in self.answers[level][rows]]), self.plants[rows]
-        most = max(min(max(SAMPLE_PER_LABEL * len(labels), LEAST_SAMPLE), MOST_SAMPLE), 2 * len(labels))
-        chosen = even_sample(2 * classes + is_own, plants, most, rng)
-        split = split_sample(classes[chosen], plants[chosen], self.pictures[rows[chosen]], rng, is_own[chosen])
+        labels, members = self.members(own, route, level)
+        sampled, others = members.sampled(_sample_size(len(labels)), rng)
+        split = split_sample(sampled.classes, sampled.plants, self.pictures[sampled.rows], rng, sampled.is_own)
+        sample, mean, origins = self.centred(sampled)
 
-        sample = xp.asarray(self.vectors[rows[chosen]])
-        shift = xp.asarray(_own_less_borrowed(classes[chosen], is_own[chosen])) @ sample
-        mean = (sample.mean(axis=0, dtype=np.float64) + shift * float((~is_own[chosen]).mean())).astype(np.float32)
-        # Borrowed rows are moved to where the node's own pictures of the same species lie.
-        origins = xp.stack([mean - shift, mean])
-        _centre(xp, sample, origins, is_own[chosen])
-        weights = block_weights(backend, xp.split(sample, np.cumsum(self.block_sizes)[:-1].tolist(), axis=1), split)
+        # From the sample: the blocks' weights, the PCA and the LDA's settings.
+        blocks = xp.split(sample, np.cumsum(self.block_sizes)[:-1].tolist(), axis=1)
+        weights = block_weights(backend, blocks, split)
         weights = self.set_up.guarded(weights, own) if self.set_up else weights
-        most = min(self.settings.components, max(ENOUGH_COMPONENTS, COMPONENTS_PER_LABEL * len(labels)))
-        # A few backgrounds or organs are told apart with fewer components than species are.
-        most //= 1 if level == SPECIES else 2
-        used, principal, projected = self.principal_components(sample, weights, most)
+        used, principal, projected = self.principal_components(sample, weights, self.most_components(labels, level))
         # The paper's histograms keep its classical LDA.
         selection = select(backend, projected, split, may_even=self.settings.encoding == "fisher")
         if self.held_out is not None:
             self.held_out.append(held_out_scores(backend, projected, split, selection))
         principal = xp.ascontiguousarray(principal[:, : selection.components])
-        others, row_weights = np.delete(np.arange(len(rows)), chosen), picture_weights(plants)
 
-        def project_others(part: slice) -> Array:
-            vectors = xp.asarray(self.vectors[rows[others[part]]]).take(used, axis=1)
-            return _centre(xp, vectors, origins.take(used, axis=1), is_own[others[part]]) @ principal
+        # From every row: the LDA.
+        def project_sample(part: slice) -> DeviceArray:
+            return projected[part, : selection.components]
 
-        sums = Sums.in_chunks(
-            xp, lambda part: projected[part, : selection.components], classes[chosen], row_weights[chosen], len(labels)
-        )
-        if len(others):
-            sums += Sums.in_chunks(xp, project_others, classes[others], row_weights[others], len(labels))
+        def project_others(part: slice) -> DeviceArray:
+            vectors = xp.asarray(self.vectors[others.rows[part]]).take(used, axis=1)
+            return _centre(xp, vectors, origins.take(used, axis=1), others.is_own[part]) @ principal
+
+        sums = Sums.in_chunks(xp, project_sample, sampled.classes, sampled.weights, len(labels))
+        if len(others.rows):
+            sums += Sums.in_chunks(xp, project_others, others.classes, others.weights, len(labels))
         lda = fit_lda(xp, sums, selection.shrinkage)
         lda = lda.evened(xp) if selection.even_centres else lda
+
+        # PCA, LDA and calibration, folded into one product.
         axes, centres = (array * selection.sharpness**0.5 for array in lda.discriminant_space(xp))
         folded = xp.zeros((len(mean), axes.shape[1]))
         folded[used] = principal @ axes
-        judged, on_sheets = chosen[is_own[chosen]], set(self.answers[BACKGROUND][own]) == {SHEET}
-        own_sample = sample if is_own.all() else sample[xp.asarray(np.flatnonzero(is_own[chosen]))]
-        familiar = Familiar(backend, own_sample, mean, classes[judged], plants[judged], len(self.block_sizes))
-        prototypes, *beyond = familiar.fit(self.settings, len(np.unique(self.plants)), on_sheets, rng)
-        axes, offset, centres, host_mean, prototypes = (
-            np.array(backend.to_host(part), np.float32, order="C")
-            for part in (folded, -(mean @ folded + lda.centre @ axes), centres, mean, prototypes)
+        offset = -(mean @ folded + lda.centre @ axes)
+
+        # From the node's own pictures in the sample: what is familiar.
+        judged, on_sheets = sampled[sampled.is_own], set(self.answers[BACKGROUND][own]) == {SHEET}
+        own_sample = sample if members.is_own.all() else sample[xp.asarray(np.flatnonzero(sampled.is_own))]
+        familiar = Familiar(backend, own_sample, mean, judged.classes, judged.plants, len(self.block_sizes))
+        prototypes, farthest, most_monotony = familiar.fit(self.settings, len(np.unique(self.plants)), on_sheets, rng)
+
+        arrays = {"axes": folded, "offset": offset, "centres": centres, "mean": mean, "prototypes": prototypes}
+        return Node(
+            route=route,
+            level=level,
+            labels=labels,
+            limits=np.array([selection.limit, farthest, most_monotony], np.float32),
+            choices=self.choices(len(members.rows), sampled, split, weights, selection),
+            **{name: np.array(backend.to_host(array), np.float32, order="C") for name, array in arrays.items()},
         )
-        held_out = rows[chosen][split.scored & split.usable]
+
+    def members(self, own: np.ndarray, route: dict[str, str], level: str) -> tuple[tuple[str, ...], _Members]:
+        """A node's labels, and the rows that train it."""
+        rows = self.with_sheets(own, route, level)
+        answers, plants = self.answers[level][rows], self.plants[rows]
+        labels = tuple(sorted(set(answers)))
+        number = {label: index for index, label in enumerate(labels)}
+        classes = np.array([number[label] for label in answers])
+        return labels, _Members(rows, classes, plants, picture_weights(plants), np.isin(rows, own))
+
+    def centred(self, sampled: _Members) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
+        """Their vectors less the mean, that mean, and the origins for ``_centre``.
+
+        Borrowed rows are moved to where the node's own pictures of the same species lie.
+        """
+        xp, borrowed_share = self.backend.xp, float((~sampled.is_own).mean())
+        sample = xp.asarray(self.vectors[sampled.rows])
+        shift = xp.asarray(_own_less_borrowed(sampled.classes, sampled.is_own)) @ sample
+        mean = (sample.mean(axis=0, dtype=np.float64) + shift * borrowed_share).astype(np.float32)
+        origins = xp.stack([mean - shift, mean])
+        return _centre(xp, sample, origins, sampled.is_own), mean, origins
+
+    def most_components(self, labels: Sequence[str], level: str) -> int:
+        most = min(self.settings.components, max(ENOUGH_COMPONENTS, COMPONENTS_PER_LABEL * len(labels)))
+        # A few backgrounds or organs are told apart with fewer components than species are.
+        return most if level == SPECIES else most // 2
+
+    def choices(
+        self, pictures: int, sampled: _Members, split: Split, weights: np.ndarray, selection: Selection
+    ) -> Choices:
+        held_out = sampled.rows[split.scored & split.usable]
         with_plant = int(self.named[held_out].sum())
-        choices = Choices(
+        return Choices(
             block_weights=tuple(np.round(weights, 3).tolist()),
             components=selection.components,
             shrinkage=selection.shrinkage,
-            pictures=len(rows),
+            pictures=pictures,
             held_out=len(held_out),
             by_plant=split.keeps_plants and counts_as_by_plant(with_plant, len(held_out)),
             accuracy=selection.accuracy,
             with_plant=with_plant,
             doubt=selection.doubt,
         )
-        limits = np.array([selection.limit, *beyond], np.float32)
-        return Node(route, level, labels, axes, offset, centres, host_mean, prototypes, limits, choices)
 
-    def principal_components(self, sample: Array, weights: np.ndarray, most: int) -> tuple[Array, Array, Array]:
+    def principal_components(
+        self, sample: DeviceArray, weights: np.ndarray, most: int
+    ) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
         """The features that have any weight, their axes (those features, components), and the sample along these.
 
         The sample is centred, and its blocks are brought to variances of ``weights``.
@@ -165,9 +228,14 @@ class _Grower:
         return used, (axes * scale).T, weighted @ axes.T
 
 
-def _centre(xp: Any, rows: Array, origins: Array, is_own: np.ndarray) -> Array:
-    """In place. ``origins`` holds that of borrowed rows and that of the node's own."""
-    rows -= origins[1] if is_own.all() else origins[xp.asarray(is_own.astype(np.int32))]
+def _sample_size(labels: int) -> int:
+    bounded = min(max(SAMPLE_PER_LABEL * labels, LEAST_SAMPLE), MOST_SAMPLE)
+    return max(bounded, 2 * labels)
+
+
+def _centre(xp: ArrayModule, rows: DeviceArray, origins: DeviceArray, is_own: np.ndarray) -> DeviceArray:
+    """In place, each row on its origin."""
+    rows -= origins[_OWN] if is_own.all() else origins[xp.asarray(is_own.astype(np.int32))]
     return rows
 
 

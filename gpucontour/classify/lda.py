@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 
 # Classes without inner variation still get this share of the variance between them.
 LEAST_VARIANCE = 1e-4
@@ -29,13 +29,19 @@ def chunks(rows: int) -> list[slice]:
 class Sums:
     """Weighted sums of rows that are about centred. Each array may have a leading axis, for several problems."""
 
-    weights: Array  # (classes,)
-    rows: Array  # (classes, features)
-    products: Array  # (features, features)
+    weights: DeviceArray  # (classes,)
+    rows: DeviceArray  # (classes, features)
+    products: DeviceArray  # (features, features)
 
     @classmethod
     def of(
-        cls, xp: Any, rows: Array, classes: np.ndarray, weights: np.ndarray, class_count: int, dtype: type = np.float64
+        cls,
+        xp: ArrayModule,
+        rows: DeviceArray,
+        classes: np.ndarray,
+        weights: np.ndarray,
+        class_count: int,
+        dtype: type = np.float64,
     ) -> "Sums":
         root = xp.asarray(np.sqrt(weights).astype(np.float32))[:, None]
         scaled = rows * root
@@ -47,8 +53,8 @@ class Sums:
     @classmethod
     def in_chunks(
         cls,
-        xp: Any,
-        rows: Callable[[slice], Array],
+        xp: ArrayModule,
+        rows: Callable[[slice], DeviceArray],
         classes: np.ndarray,
         weights: np.ndarray,
         class_count: int,
@@ -59,10 +65,10 @@ class Sums:
         return reduce(add, parts)
 
     @classmethod
-    def of_the_others(cls, xp: Any, parts: Sequence["Sums"]) -> "Sums":
+    def of_the_others(cls, xp: ArrayModule, parts: Sequence["Sums"]) -> "Sums":
         """Along a leading axis, for each part the sums of all the others."""
 
-        def others(arrays: list[Array]) -> Array:
+        def others(arrays: list[DeviceArray]) -> DeviceArray:
             total, rest = reduce(add, arrays), xp.empty((len(arrays), *arrays[0].shape), arrays[0].dtype)
             for index, own in enumerate(arrays):
                 xp.subtract(total, own, out=rest[index])
@@ -81,15 +87,15 @@ class Sums:
 class Lda:
     """Scaled so that the class means lie at a mean squared distance of 1 from their centre, whatever the data."""
 
-    centre: Array  # (features,)
-    means: Array  # (classes, features), less ``centre``
-    slopes: Array  # (features, classes)
+    centre: DeviceArray  # (features,)
+    means: DeviceArray  # (classes, features), less ``centre``
+    slopes: DeviceArray  # (features, classes)
 
-    def single(self, problem: int, classes: Array) -> "Lda":
+    def single(self, problem: int, classes: DeviceArray) -> "Lda":
         """One of several that were fitted at once, for only those classes."""
         return Lda(self.centre[problem], self.means[problem][classes], self.slopes[problem].T[classes].T)
 
-    def evened(self, xp: Any) -> "Lda":
+    def evened(self, xp: ArrayModule) -> "Lda":
         """With the class centres nearly equally far from the middle, so that a row's direction decides.
 
         A new picture shows only some of what set its species' training pictures apart, and fewer still from another
@@ -99,12 +105,12 @@ class Lda:
         factors = DRAWN_IN * xp.maximum(squared_distances, 0.1) ** (-EVENING / 2)
         return Lda(self.centre, self.means * factors[:, None], self.slopes * factors)
 
-    def scores(self, rows: Array) -> Array:
+    def scores(self, rows: DeviceArray) -> DeviceArray:
         """(rows, classes) discriminants, with equal priors."""
         constants = self.centre @ self.slopes + 0.5 * (self.means * self.slopes.T).sum(axis=1)
         return rows @ self.slopes.astype(np.float32) - constants.astype(np.float32)
 
-    def discriminant_space(self, xp: Any) -> tuple[Array, Array]:
+    def discriminant_space(self, xp: ArrayModule) -> tuple[DeviceArray, DeviceArray]:
         """Axes (features, n), most telling first, and the class centres (classes, n) along them.
 
         Up to a term that all classes share, a score is minus half the squared distance to the class's centre.
@@ -120,7 +126,7 @@ class Lda:
         return self.slopes @ turns / lengths, turns * lengths
 
 
-def fit_lda(xp: Any, sums: Sums, shrinkage: float, features: int | None = None) -> Lda:
+def fit_lda(xp: ArrayModule, sums: Sums, shrinkage: float, features: int | None = None) -> Lda:
     """Pool the covariance, and move it toward a multiple of the identity by ``shrinkage``, above 0 and up to 1.
 
     If the rows are coordinates in a subspace, ``features`` is the size of the whole space, which that multiple is for.
@@ -148,10 +154,14 @@ def fit_lda(xp: Any, sums: Sums, shrinkage: float, features: int | None = None) 
     return Lda(centre, means, slopes)
 
 
-def _solve_positive(xp: Any, matrices: Array, sides: Array) -> Array:
+def _solve_positive(xp: ArrayModule, matrices: DeviceArray, sides: DeviceArray) -> DeviceArray:
     """``xp.linalg.solve``. NumPy's would work in double precision and ignore the symmetry, for four times the time."""
     if xp is not np:
         return xp.linalg.solve(matrices, sides)
+    return cast(DeviceArray, _solve_by_cholesky(cast(np.ndarray, matrices), cast(np.ndarray, sides)))
+
+
+def _solve_by_cholesky(matrices: np.ndarray, sides: np.ndarray) -> np.ndarray:
     from scipy.linalg import get_lapack_funcs
 
     by_cholesky, solutions = get_lapack_funcs("posv", (matrices,)), np.empty_like(sides)

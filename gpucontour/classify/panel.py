@@ -49,8 +49,8 @@ def fit_blend(contours: HeldOut | None, network: HeldOut | None) -> Blend:
         loss = -weights @ np.log(softmax(sharpness * mixed)[np.arange(len(truth)), truth] + LEAST_PROBABILITY)
         trials.append((loss + EVENNESS * (share - 0.5) ** 2, share, sharpness))
     _, share, sharpness = min(trials)
-    factors = (1 - share) * sharpness, share * sharpness
-    alone, together = softmax(contours.scores), softmax(factors[0] * contours.scores + factors[1] * network.scores)
+    of_contours, of_network = (1 - share) * sharpness, share * sharpness
+    alone, together = softmax(contours.scores), softmax(of_contours * contours.scores + of_network * network.scores)
 
     # Contours that give p are wrong 1 - p of the time, and the network mends a share of that. This is far steadier
     # than a search for the best threshold among a few dozen errors. One error more counts as half mended.
@@ -59,7 +59,7 @@ def fit_blend(contours: HeldOut | None, network: HeldOut | None) -> Blend:
     threshold = float(np.clip(1 - LEAST_GAIN / mended, LOWEST_THRESHOLD, HIGHEST_THRESHOLD))
     asked = alone.max(axis=1) < threshold
     right = np.where(asked, together.argmax(axis=1), alone.argmax(axis=1)) == truth
-    return Blend(*factors, threshold, float(right.mean()), float(asked.mean()))
+    return Blend(of_contours, of_network, threshold, float(right.mean()), float(asked.mean()))
 
 
 @dataclass(frozen=True)

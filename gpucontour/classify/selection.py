@@ -1,5 +1,6 @@
 """Cross-validation on a node's sample: the blocks' weights, the number of components, the shrinkage and a limit."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -7,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend
+from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.protocol import Backend
 from gpucontour.classify.calibration import block_votes, calibrate
 from gpucontour.classify.familiarity import limit_above
 from gpucontour.classify.lda import Lda, Sums, chunks, fit_lda
@@ -59,7 +61,8 @@ class Split:
 
     @property
     def _step(self) -> int:
-        return int(-(-self.scored.sum() * (self.classes.max() + 1) // MOST_SCORES))
+        scores = self.scored.sum() * (self.classes.max() + 1)
+        return math.ceil(scores / MOST_SCORES)
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ class _Trial(NamedTuple):
 class _Folds:
     """The sums of each fold's training rows, by subtraction."""
 
-    def __init__(self, backend: Backend, rows: Array, split: Split, dtype: type = np.float64) -> None:
+    def __init__(self, backend: Backend, rows: DeviceArray, split: Split, dtype: type = np.float64) -> None:
         self.backend, self.rows, self.split = backend, rows, split
         self.members = [np.flatnonzero(split.fold == fold) for fold in np.unique(split.fold)]
         self.present = [np.unique(np.delete(split.classes, at)) for at in self.members]
@@ -125,7 +128,7 @@ class _Folds:
 
     def fits(
         self, wanted: np.ndarray, columns: int, shrinkage: float, features: int | None = None, even: bool = False
-    ) -> Iterator[tuple[np.ndarray, Array, np.ndarray, Lda]]:
+    ) -> Iterator[tuple[np.ndarray, DeviceArray, np.ndarray, Lda]]:
         """For each fold, its ``wanted`` rows by index and by value, and the other folds' classes and LDA."""
         xp = self.backend.xp
         ldas = fit_lda(xp, self.training.leading(columns), shrinkage, features)
@@ -145,20 +148,20 @@ class _Folds:
         return scores
 
 
-def _narrowed(backend: Backend, rows: Array) -> Array:
+def _narrowed(backend: Backend, rows: DeviceArray) -> DeviceArray:
     """An LDA's memory grows with the square of the columns, and n rows need only n of them, if that pays."""
     if min(rows.shape) > WIDEST_BLOCK:
         return rows @ backend.principal_axes(rows, WIDEST_BLOCK // 2).T
     return backend.xp.linalg.qr(rows.T, mode="r").T if 3 * len(rows) < 2 * rows.shape[1] else rows
 
 
-def _block_scores(backend: Backend, block: Array, split: Split) -> np.ndarray:
+def _block_scores(backend: Backend, block: DeviceArray, split: Split) -> np.ndarray:
     rows = _narrowed(backend, block)
     # So much shrinkage leaves the covariance well enough conditioned for single precision.
     return _Folds(backend, rows, split, np.float32).scores(rows.shape[1], BLOCK_SHRINKAGE, block.shape[1])
 
 
-def block_weights(backend: Backend, blocks: Sequence[Array], split: Split) -> np.ndarray:
+def block_weights(backend: Backend, blocks: Sequence[DeviceArray], split: Split) -> np.ndarray:
     """Each block's share of the variance, up to 1, from how much its own LDA adds to a vote of all blocks."""
     if len(blocks) == 1 or not split.usable:
         return np.ones(len(blocks))
@@ -166,7 +169,7 @@ def block_weights(backend: Backend, blocks: Sequence[Array], split: Split) -> np
     return ((votes + 0.05) / 1.05) ** 1.5 * (votes > LEAST_VOTE)
 
 
-def select(backend: Backend, components: Array, split: Split, may_even: bool) -> Selection:
+def select(backend: Backend, components: DeviceArray, split: Split, may_even: bool) -> Selection:
     """The settings with the least held-out log loss, for (rows, components) in order of variance."""
     most = components.shape[1]
     if not split.usable:
@@ -195,7 +198,7 @@ def select(backend: Backend, components: Array, split: Split, may_even: bool) ->
     return Selection(count, shrinkage, sharpness, right / int(split.scored.sum()), limit, even_centres=even)
 
 
-def held_out_scores(backend: Backend, components: Array, split: Split, selection: Selection) -> HeldOut | None:
+def held_out_scores(backend: Backend, components: DeviceArray, split: Split, selection: Selection) -> HeldOut | None:
     """With the settings that ``select`` chose; None where nothing can be held out."""
     if not split.usable:
         return None

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.backends.residents import resident
 from gpucontour.classify.calibration import softmax
 from gpucontour.classify.familiarity import monotony
@@ -84,7 +84,7 @@ class Tree:
     def width(self) -> int:
         return self._starts[-1]
 
-    def project(self, xp: Any, vectors: Array) -> Array:
+    def project(self, xp: ArrayModule, vectors: DeviceArray) -> DeviceArray:
         """For each node in turn, the vectors' coordinates and what its later limits are for: (rows, width) float32."""
         # In this order, BLAS is half again as fast on a few vectors.
         products = (resident(xp, self, _rows) @ vectors.T).T + resident(xp, self, _constants)
@@ -97,6 +97,9 @@ class Tree:
             columns += [products[:, start:middle], distance, monotonies][: len(node.limits)]
             start = end
         return xp.concatenate(columns, axis=1)
+
+    def project_on_host(self, vectors: np.ndarray) -> np.ndarray:
+        return cast(np.ndarray, self.project(np, cast(DeviceArray, vectors)))
 
     def coordinates(self, projected: np.ndarray, node: int) -> np.ndarray:
         """One node's discriminant space, out of what ``project`` gave."""
@@ -121,7 +124,8 @@ class Tree:
         for index, reach in self._species_nodes(projected, given or {}, 0, np.ones(rows, np.float32)):
             node, coordinates = self.nodes[index], self.coordinates(projected, index)
             scores = node.scores(coordinates)
-            probabilities[:, [column[label] for label in node.labels]] += reach[:, None] * node.doubted(softmax(scores))
+            columns, chances = [column[label] for label in node.labels], node.doubted(softmax(scores))
+            probabilities[:, columns] += reach[:, None] * chances
             nearest = np.linalg.norm(coordinates - node.centres[scores.argmax(axis=1)], axis=1)
             others = projected[:, self._starts[index] + len(node.offset) : self._starts[index + 1]]
             strange = (np.column_stack([nearest, others]) > node.limits).max(axis=1)

@@ -50,5 +50,5 @@ class Opinion:
         second = np.zeros((len(projected), panel.network.width), np.float32)
         if rows := np.flatnonzero(wanted).tolist():
             features = self.network.describe(survey, [specimens[row] for row in rows], crop=crop)
-            second[rows] = panel.network.project(np, features)
+            second[rows] = panel.network.project_on_host(features)
         return np.hstack([projected, second])

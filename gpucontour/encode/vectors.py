@@ -1,6 +1,6 @@
 """Pictures to image vectors, and the fitting of the encoder that makes them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -115,15 +115,14 @@ class VectorJob:
             return specimens
         return as_learnt(survey, specimens, lambda tried: tree.decide(self.rows(survey, tried)["projected"]))
 
-    def rows(self, survey: Survey, specimens: Sequence[Specimen]) -> dict[str, np.ndarray]:
-        parts = map(self.encode, describe_specimens(survey, specimens, self.settings, self.encoder.parameters))
-        arrays = joined_arrays([*parts]) | {"counts": np.bincount([specimen.picture for specimen in specimens])}
-        return self.with_opinion(survey, specimens, arrays)
-
-    def with_opinion(
-        self, survey: Survey, specimens: Sequence[Specimen], arrays: dict[str, np.ndarray]
+    def rows(
+        self, survey: Survey, specimens: Sequence[Specimen], described: Iterable[Described] | None = None
     ) -> dict[str, np.ndarray]:
-        """What ``encode`` gave for the specimens, with the network's columns in ``projected``."""
+        """A caller that needs the specimens' descriptors too passes them as ``described``."""
+        if described is None:
+            described = describe_specimens(survey, specimens, self.settings, self.encoder.parameters)
+        parts = map(self.encode, described)
+        arrays = joined_arrays([*parts]) | {"counts": np.bincount([specimen.picture for specimen in specimens])}
         if self.opinion is None:
             return arrays
         projected, has_contours = arrays["projected"], arrays["has_contours"]

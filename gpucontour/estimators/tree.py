@@ -177,7 +177,7 @@ class LdaTree(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "tree_")
         X = validate_data(self, on_host(X), reset=False, dtype=np.float64)
         given = known_routes(self.tree_, len(X), *routes_of(len(X), backgrounds, organs))
-        return self.tree_.decide(self.tree_.project(np, X), given)
+        return self.tree_.decide(self.tree_.project_on_host(X), given)
 
 
 def _block_sizes(given: Sequence[int] | None, features: int) -> list[int]:

@@ -1,27 +1,24 @@
-"""One picture described for a closer look: its descriptors as lines on the picture, and a model's view of it."""
+"""One picture described for a closer look, with its descriptors as lines on the picture."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Contours
+from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.protocol import Contours
 from gpucontour.backends.switch import get_backend
 from gpucontour.batches.records import Execution
-from gpucontour.classify.routes import Routes, is_sheet, known_routes
-from gpucontour.classify.tree import Node
+from gpucontour.classify.routes import is_sheet
 from gpucontour.data.pictures import PictureSource, is_file, read_picture
 from gpucontour.data.pixels import on_host
-from gpucontour.data.samples import Sample
 from gpucontour.descriptors.probes import walk
 from gpucontour.descriptors.records import Pairs, Stretches
 from gpucontour.descriptors.steps import Described
 from gpucontour.encode.vectors import VectorJob, describe_specimens
 from gpucontour.errors import DataError, SettingsError
 from gpucontour.extraction.descriptors import contour_places
-from gpucontour.model import Model
-from gpucontour.prediction import naming_job, require_leaves
+from gpucontour.prediction import require_leaves
 from gpucontour.settings import Settings
 from gpucontour.specimens.canvas import Specimen, specimens_of
 from gpucontour.specimens.finder import Survey, find_specimens
@@ -55,7 +52,7 @@ class Examination:
     leaves: list[int]  # the things of ``finding``, in the order of their numbers
     specimen: Specimen
 
-    def host(self, array: Array) -> np.ndarray:
+    def host(self, array: DeviceArray) -> np.ndarray:
         return self.described.canvas.backend.to_host(array)
 
     def places(self, lines: Contours) -> np.ndarray:
@@ -72,21 +69,9 @@ class Examination:
         stretches = self.described.tables["segments"] if isinstance(own, Pairs) else own
         assert isinstance(stretches, Stretches)
         points = walk(self.described.canvas.backend, stretches.lines, stretches.middle, stretches.reach, _STATIONS)
-        traced, slots = self.places(stretches.lines)[self.host(points)[:, 0].T], self.filled(table)
-        return traced[self.host(own.members)[:, 0, slots].T if isinstance(own, Pairs) else slots[:, None]]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """A model's answer for one picture, at the species node on the likeliest route."""
-
-    probabilities: dict[str, float]  # likeliest first
-    unfamiliar: bool
-    node: Node
-    node_index: int
-    coordinates: np.ndarray  # in the node's discriminant space
-    projected: np.ndarray  # (1, width): the row that ``Model.classifier`` decided on
-    asked: bool  # the model's network had its say
+        by_slot, slots = self.host(points)[:, 0].T, self.filled(table)
+        members = self.host(own.members)[:, 0, slots].T if isinstance(own, Pairs) else slots[:, None]
+        return self.places(stretches.lines)[by_slot[members]]
 
 
 def examine(
@@ -96,11 +81,11 @@ def examine(
     execution: Execution,
     leaf: int | None = None,
     background: str | None = None,
-    model: Model | None = None,
+    job: VectorJob | None = None,
 ) -> Examination:
     """Read a picture and describe one leaf, the largest unless ``leaf`` is given, or else the picture.
 
-    A ``model`` has it framed as for its own answer. Raises ``DataError`` if that has no contours, and
+    A model's ``job`` has it framed as for its own answer. Raises ``DataError`` if that has no contours, and
     ``SettingsError`` if there is no such leaf.
     """
     backend, name = get_backend(execution.backend), str(source) if is_file(source) else "the picture"
@@ -118,8 +103,8 @@ def examine(
         holds = f"its leaves are 0 to {len(leaves) - 1}" if leaves else CAUSES[cause_of(finding)]
         raise SettingsError(f"{name} has no leaf {leaf}: {holds}")
     specimens = [Specimen(0, leaves[leaf or 0])] if leaves else specimens_of(survey, each_leaf=False)
-    if model:
-        specimens = [*VectorJob(settings, model.encoder, model.tree, model.evened).framed(survey, specimens)]
+    if job:
+        specimens = [*job.framed(survey, specimens)]
     described = next(describe_specimens(survey, specimens, settings, wanted))
     if not backend.to_host(described.has_contours())[0]:
         raise DataError(f"{name} has no contours: it is blank, or too small or too faint")
@@ -128,21 +113,6 @@ def examine(
     window = canvas.origin[0], canvas.origin[0] + complex(width, height) * canvas.scale[0]
     shown = (finding.picture if finding else picture).with_long_side(max(picture.full_shape) / canvas.scale[0])
     size = complex(picture.full_shape[1], picture.full_shape[0] * picture.stretch)
-    view = View(name, on_host(shown.pixels), size, window, leaf or 0 if leaves else None, len(leaves))
+    number = (leaf or 0) if leaves else None
+    view = View(name, on_host(shown.pixels), size, window, number, len(leaves))
     return Examination(view, described, survey, finding, leaves, specimens[0])
-
-
-def judge(model: Model, examination: Examination, background: str | None, organ: str | None) -> Verdict:
-    """The answer that ``predict`` gives. The route comes from the pixels, unless a background or organ is given."""
-    tree = model.tree
-    given = known_routes(tree, 1, **Routes(background, organ).given(tree, [Sample(Path(examination.view.name))]))
-    job = naming_job(model)
-    projected = job.with_opinion(examination.survey, [examination.specimen], job.encode(examination.described))[
-        "projected"
-    ]
-    asked = bool(model.opinion and model.opinion.panel.asked(projected)[0])
-    decisions = model.classifier.decide(projected, given)
-    chances, index = decisions.probabilities[0], int(decisions.node[0])
-    ranked = {tree.classes[at]: float(chances[at]) for at in np.argsort(-chances, kind="stable")}
-    coordinates = tree.coordinates(projected, index)[0]
-    return Verdict(ranked, bool(decisions.unfamiliar[0]), tree.nodes[index], index, coordinates, projected, asked)

@@ -15,7 +15,8 @@ from gpucontour.encode.fisher import Codebook
 from gpucontour.encode.histogram import Histograms
 from gpucontour.errors import DataError
 from gpucontour.explaining.differences import Difference, compare
-from gpucontour.explaining.examination import Examination, Verdict, View, examine, judge
+from gpucontour.explaining.examination import Examination, View
+from gpucontour.explaining.verdict import Verdict, judge
 from gpucontour.model import Model
 from gpucontour.model_file import as_model
 from gpucontour.parameters import PARAMETERS, Parameter
@@ -122,8 +123,7 @@ def explain(
     True
     """
     model = as_model(model)
-    examination = examine(image, model.settings, model.encoder.parameters, execution, leaf, background, model)
-    verdict = judge(model, examination, background, organ)
+    examination, verdict = judge(model, image, execution, leaf, background, organ)
     species, rival = _contestants(model, verdict, against)
     node, means = verdict.node, model.species_means.get(verdict.node_index)
     both = [node.labels.index(label) for label in (species, rival)]

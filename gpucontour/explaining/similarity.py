@@ -10,7 +10,8 @@ from gpucontour.batches.records import Execution
 from gpucontour.data.pages import file_of
 from gpucontour.data.pictures import PictureSource
 from gpucontour.errors import SettingsError
-from gpucontour.explaining.examination import Verdict, View, examine, judge
+from gpucontour.explaining.examination import View
+from gpucontour.explaining.verdict import Verdict, judge
 from gpucontour.model import Model
 from gpucontour.model_file import as_model
 
@@ -79,8 +80,8 @@ def similar(
     if top < 1:
         raise SettingsError(f"top must be 1 or more, not {top}")
     model = as_model(model)
-    examination = examine(image, model.settings, model.encoder.parameters, execution, leaf, background, model)
-    verdict, specimens = judge(model, examination, background, organ), model.specimens
+    examination, verdict = judge(model, image, execution, leaf, background, organ)
+    specimens = model.specimens
     own = specimens.node == verdict.node_index
     # A route may know a species only from pictures of another, as leaves on sheets teach it leaves in photographs.
     borrowed = np.setdiff1d([model.classes.index(label) for label in verdict.node.labels], specimens.classes[own])

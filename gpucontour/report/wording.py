@@ -1,7 +1,8 @@
 """Tables, parameters and verdicts in plain words, the same in figures and in the terminal."""
 
-from gpucontour.explaining.examination import Verdict, View
+from gpucontour.explaining.examination import View
 from gpucontour.explaining.explanation import WHOLE_PLANT, Explanation, Reason
+from gpucontour.explaining.verdict import Verdict
 
 # How many parameters an explanation lists.
 REASONS_LISTED = 8

@@ -31,7 +31,7 @@ def choose_specimens(
     plants = codes(labels.plants or [])
     chosen = np.flatnonzero(turn_in_group(classes, turn_in_group(plants, plants)) < each)
     parts = np.array_split(largest[chosen], 8)
-    projected = np.block([[own.project(np, vectors[part]) for own, vectors in trees] for part in parts])
+    projected = np.block([[own.project_on_host(vectors[part]) for own, vectors in trees] for part in parts])
     routes = {BACKGROUND: labels.backgrounds, ORGAN: labels.organs}
     given: dict[str, Sequence[str | None]] = {
         level: [own[at] for at in chosen.tolist()] for level, own in routes.items() if own
