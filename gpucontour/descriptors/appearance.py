@@ -10,7 +10,8 @@ from gpucontour.descriptors.scaling import soft_root
 from gpucontour.specimens.canvas import Canvas
 
 # The planes that `colour_and_texture` takes, in its order.
-LOOKS = (Plane.SMOOTH, Plane.RED, Plane.YELLOW, Plane.GRADIENT)
+APPEARANCE_PLANES = (Plane.SMOOTH, Plane.RED, Plane.YELLOW, Plane.GRADIENT)
+_LUMA, _CHROMA, _TEXTURE = 0, slice(1, 3), 3
 # Added to luma before dividing by it, because the hue of near-black is noise.
 DARK = 30
 # How far to the side of a contour its surroundings are sampled, in pixels of its level.
@@ -20,18 +21,19 @@ SURROUNDINGS = 27
 
 
 def colour_and_texture(xp: ArrayModule, places: Sequence[str], moments: DeviceArray, values: Stack) -> None:
-    """Add the (2, LOOKS, places, pictures, slots) means and deviations, named for where they were taken."""
+    """Add the (2, planes, places, pictures, slots) means and deviations, named for where they were taken."""
 
     def rows(*names: str) -> DeviceArray:
         added = values.add(*(f"{place}_{name}" for name in names for place in places))
         return added.reshape(len(names), *moments.shape[2:])
 
-    (luma, *_, texture), chroma = moments[0], moments[0, 1:3]
+    means, deviations = moments
+    luma, chroma, texture = means[_LUMA], means[_CHROMA], means[_TEXTURE]
     rows("luma")[0] = luma
     # Chroma relative to brightness, which shade leaves nearly unchanged.
     soft_root(xp, chroma / (luma + DARK), 0.05, out=rows("red", "yellow"))
     xp.log1p(texture, out=rows("texture")[0])
-    xp.log1p(moments[1], out=rows("luma_deviation", "red_deviation", "yellow_deviation", "texture_deviation"))
+    xp.log1p(deviations, out=rows("luma_deviation", "red_deviation", "yellow_deviation", "texture_deviation"))
 
 
 def surroundings(
@@ -45,12 +47,11 @@ def surroundings(
     """Colour and texture on a contour and to both sides, over all (..., pictures, slots) origins and ``along`` each."""
     xp = canvas.backend.xp
     sides = {"left": -1j * SIDE, "contour": 0, "right": 1j * SIDE}
-    moments = probe_moments(
-        canvas, tile, origin, tangent, [[step + aside for step in along] for aside in sides.values()], LOOKS
-    )
-    left, on, right = moments[0].swapaxes(0, 1)
-    step = left[:3] - right[:3]
+    offsets = [[step + aside for step in along] for aside in sides.values()]
+    means, _ = moments = probe_moments(canvas, tile, origin, tangent, offsets, APPEARANCE_PLANES)
+    left, on, right = means.swapaxes(0, 1)
+    step = left[:_TEXTURE] - right[:_TEXTURE]
     # The step from side to side over the steepest slope: the width of the edge, or near 0 for a thin line.
-    xp.clip(8 * step[0] / (on[LOOKS.index(Plane.GRADIENT)] + 1), -2, 8, out=values.add("fuzziness")[0])
-    soft_root(xp, step[1:], 2, out=values.add("red_step", "yellow_step"))
+    xp.clip(8 * step[_LUMA] / (on[_TEXTURE] + 1), -2, 8, out=values.add("fuzziness")[0])
+    soft_root(xp, step[_CHROMA], 2, out=values.add("red_step", "yellow_step"))
     colour_and_texture(xp, [*sides], moments, values)

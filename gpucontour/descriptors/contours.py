@@ -28,7 +28,8 @@ def canny_contours(backend: Backend, pyramid: Pyramid) -> Contours:
     xp = backend.xp
     first, height, width = pyramid.tiles.T
     spread = first[:, None] + (_SPREAD * (height * width)[:, None]).astype(np.int64)
-    median = xp.sort(pyramid.planes[Plane.GRADIENT][xp.asarray(spread)], axis=1)[:, len(_SPREAD) // 2]
+    gradients = pyramid.planes[Plane.GRADIENT][xp.asarray(spread)]
+    median = xp.sort(gradients, axis=1)[:, len(_SPREAD) // 2]
     thresholds = xp.maximum(median, LOW_THRESHOLD)
     chains = backend.edges(pyramid, thresholds, MIN_ALIGNMENT)
     return _never_empty(backend, backend.trace(chains, MIN_EDGE_LENGTH, HIGH_OVER_LOW * thresholds))

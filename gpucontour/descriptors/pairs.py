@@ -3,11 +3,11 @@
 import numpy as np
 
 from gpucontour.backends.arrays import ArrayModule, DeviceArray
-from gpucontour.descriptors.appearance import LOOKS, colour_and_texture
+from gpucontour.descriptors.appearance import APPEARANCE_PLANES, colour_and_texture
 from gpucontour.descriptors.placement import in_own_axes, placement
 from gpucontour.descriptors.probes import probe_moments
-from gpucontour.descriptors.records import Pairs, Segments, Stack
-from gpucontour.descriptors.scaling import TINY, soft_root, unit
+from gpucontour.descriptors.records import END, LONGER, MIDDLE, SHORTER, START, Pairs, Segments, Stack
+from gpucontour.descriptors.scaling import TINY, half_angle, soft_root, unit
 from gpucontour.specimens.canvas import Canvas
 
 # Of each segment's nearest segments of like length, the most symmetric are kept.
@@ -29,48 +29,56 @@ def _facing(xp: ArrayModule, own: DeviceArray, other: DeviceArray) -> tuple[Devi
     The real axis is the mid axis, from the first middle to the second, and the imaginary axis is the symmetric axis
     halfway between them. The second segment is mirrored onto the first, with its ends in the first's order.
     """
-    gap = other[1] - own[1]
-    turn, centre = unit(xp, gap).conj(), (own[1] + other[1]) * 0.5
+    gap = other[MIDDLE] - own[MIDDLE]
+    turn, centre = unit(xp, gap).conj(), (own[MIDDLE] + other[MIDDLE]) * 0.5
     own, other = (own - centre) * turn, -((other - centre) * turn).conj()
-    reverse = ((own[2] - own[0]) * (other[2] - other[0]).conj()).real < 0
+    reverse = ((own[END] - own[START]) * (other[END] - other[START]).conj()).real < 0
     return own, xp.where(reverse, other[::-1], other), gap
 
 
 def _symmetries(xp: ArrayModule, own: DeviceArray, other: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
     """Bilateral symmetry, 1 at best, about the symmetric axis and about the mid axis."""
-    size = xp.abs(own[2] - own[0]) + xp.abs(other[2] - other[0]) + TINY
-    across = xp.abs(own[0] - other[0]) + xp.abs(own[2] - other[2])
-    along = xp.abs(own[0] - own[2].conj()) + xp.abs(other[0] - other[2].conj())
+    size = xp.abs(own[END] - own[START]) + xp.abs(other[END] - other[START]) + TINY
+    across = xp.abs(own[START] - other[START]) + xp.abs(own[END] - other[END])
+    along = xp.abs(own[START] - own[END].conj()) + xp.abs(other[START] - other[END].conj())
     return xp.maximum(1 - across / size, 0), xp.maximum(1 - along / size, 0)
+
+
+def _nested(xp: ArrayModule, segments: Segments, first: DeviceArray, second: DeviceArray) -> DeviceArray:
+    """Whether one segment's middle lies within the other: a tooth is no partner for the lobe that carries it."""
+    contour = segments.lines.contour[segments.middle]
+    on_one_contour = _at(contour, first) == _at(contour, second)
+    steps_apart = xp.abs(_at(segments.middle, first) - _at(segments.middle, second))
+    return on_one_contour & (steps_apart < xp.maximum(_at(segments.reach, first), _at(segments.reach, second)))
 
 
 def _select(canvas: Canvas, segments: Segments, leading: int) -> tuple[DeviceArray, DeviceArray]:
     """The members (2, pictures, leading * KEPT) of the best pairs, as flat slots, and which of them are real."""
     xp = canvas.backend.xp
     pictures, slots = segments.weight.shape
-    length = xp.abs(segments.ends[2] - segments.ends[1]) + xp.abs(segments.ends[1] - segments.ends[0]) + 1
+    start, middle, end = segments.ends
+    length = xp.abs(end - middle) + xp.abs(middle - start) + 1
     group = xp.where(segments.weight > 0, segments.tile, -1).astype(np.int32)
-    middles, lengths, groups = (xp.ascontiguousarray(part[:, :leading]) for part in (segments.ends[1], length, group))
+    middles, lengths, groups = (xp.ascontiguousarray(part[:, :leading]) for part in (middle, length, group))
     nearest = canvas.backend.partners(middles, lengths, groups, CANDIDATES, LENGTH_MISMATCH)
     base = xp.arange(pictures)[:, None, None] * slots
     first, second = base + xp.arange(leading)[:, None], base + xp.maximum(nearest, 0)
 
     own, other, gap = _facing(xp, _at(segments.ends, first), _at(segments.ends, second))
     symmetry = xp.maximum(*_symmetries(xp, own, other))
-    # A tooth is no partner for the lobe that carries it.
-    contour, shorter = segments.lines.contour[segments.middle], xp.minimum(_at(length, first), _at(length, second))
-    nested = (_at(contour, first) == _at(contour, second)) & (
-        xp.abs(_at(segments.middle, first) - _at(segments.middle, second))
-        < xp.maximum(_at(segments.reach, first), _at(segments.reach, second))
-    )
+    shorter, nested = xp.minimum(_at(length, first), _at(length, second)), _nested(xp, segments, first, second)
     valid = (nearest >= 0) & ~nested & (symmetry > MIN_SYMMETRY) & (xp.abs(gap) > 0.01 * shorter)
     # Whole-number scores, with the nearer candidate winning a tie, sort alike on every backend.
-    score = (symmetry * 64).astype(np.int32) * valid * CANDIDATES + xp.arange(CANDIDATES - 1, -1, -1)
+    grade = (symmetry * 64).astype(np.int32) * valid
+    score = grade * CANDIDATES + xp.arange(CANDIDATES - 1, -1, -1)
     best = xp.argsort(-score, axis=2)[..., :KEPT]
     second, valid = xp.take_along_axis(second, best, axis=2), xp.take_along_axis(valid, best, axis=2)
 
-    chosen = xp.where(valid, second, -1).reshape(-1, KEPT)
-    chosen_back = (chosen[second - base + base // slots * leading] == first[..., None]).any(axis=3)
+    # Two segments that choose each other are one pair. ``choices`` has a row for each picture's leading slots.
+    choices = xp.where(valid, second, -1).reshape(-1, KEPT)
+    partner_slot, picture = second - base, base // slots
+    partners_choices = choices[partner_slot + picture * leading]
+    chosen_back = (partners_choices == first[..., None]).any(axis=3)
     valid &= ~(chosen_back & (second < first))
     first = xp.broadcast_to(first, second.shape)
     swap = _at(length, second) > _at(length, first)
@@ -79,17 +87,19 @@ def _select(canvas: Canvas, segments: Segments, leading: int) -> tuple[DeviceArr
 
 
 def _geometry(xp: ArrayModule, own: DeviceArray, other: DeviceArray, gap: DeviceArray) -> dict[str, DeviceArray]:
-    chords = xp.stack([own[2] - own[0], other[2] - other[0]])
+    chords = xp.stack([own[END] - own[START], other[END] - other[START]])
     spans = xp.abs(chords) + 1
     size = spans.mean(axis=0)
     # Each middle's bulge away from the other segment, as a share of its chord.
-    bulges = -xp.stack([(ends[1] - (ends[0] + ends[2]) * 0.5).real for ends in (own, other)]) / spans
+    sagittas = [ends[MIDDLE] - (ends[START] + ends[END]) * 0.5 for ends in (own, other)]
+    bulges = -xp.stack([sagitta.real for sagitta in sagittas]) / spans
     outward, inward = (xp.tanh(10 * xp.maximum(sign * bulges, 0)) for sign in (1, -1))
+    # From start to start and from end to end.
     widths = xp.abs(own[::2] + other[::2].conj())
     near, far, mid = widths.min(axis=0), widths.max(axis=0), xp.abs(gap)
     opening = (far - near) / (far + near + TINY)
-    directions = unit(xp, chords)
-    relative = directions[0] * -directions[1]
+    own_direction, other_direction = directions = unit(xp, chords)
+    relative = own_direction * -other_direction
     straight = (1 - outward - inward).prod(axis=0)
     abreast = xp.abs(directions.imag).prod(axis=0)
     across, along = _symmetries(xp, own, other)
@@ -99,7 +109,7 @@ def _geometry(xp: ArrayModule, own: DeviceArray, other: DeviceArray, gap: Device
         "ribbon": straight * abreast * (1 - opening),
         # Two pieces in line also have a near and a far end, but make no angle.
         "corner": straight * opening * xp.tanh(4 * xp.abs(relative.imag)),
-        "nesting": outward[0] * inward[1] + inward[0] * outward[1],
+        "nesting": outward[LONGER] * inward[SHORTER] + inward[LONGER] * outward[SHORTER],
         "axis_symmetry": across,
         "mid_symmetry": along,
         "near_distance": xp.log2(near + 1),
@@ -119,8 +129,10 @@ def _geometry(xp: ArrayModule, own: DeviceArray, other: DeviceArray, gap: Device
 def _appearance(canvas: Canvas, segments: Segments, members: DeviceArray) -> dict[str, DeviceArray]:
     xp = canvas.backend.xp
     start, end = segments.lines.position[_at(segments.middle, members)]
-    moments = probe_moments(canvas, _at(segments.tile, members[0]), start, end - start, [BETWEEN], LOOKS)
-    values = Stack(xp, 2 * len(LOOKS), start.shape)
+    moments = probe_moments(
+        canvas, _at(segments.tile, members[LONGER]), start, end - start, [BETWEEN], APPEARANCE_PLANES
+    )
+    values = Stack(xp, 2 * len(APPEARANCE_PLANES), start.shape)
     colour_and_texture(xp, ["between"], moments, values)
     return dict(values)
 
@@ -130,18 +142,19 @@ def describe_pairs(canvas: Canvas, segments: Segments, leading: int, appearance:
     xp = canvas.backend.xp
     slots = segments.weight.shape[1]
     members, valid = _select(canvas, segments, min(leading, slots))
-    first, second = _at(segments.ends, members[0]), _at(segments.ends, members[1])
+    first, second = _at(segments.ends, members[LONGER]), _at(segments.ends, members[SHORTER])
     own, other, gap = _facing(xp, first, second)
     geometry = _geometry(xp, own, other, gap)
     across = unit(xp, gap)
     # Negative where a segment has its darker side toward its partner.
-    sides = xp.stack([((first[2] - first[0]) * across.conj()).imag, ((second[0] - second[2]) * across.conj()).imag])
+    chords = first[END] - first[START], second[START] - second[END]
+    sides = xp.stack([(chord * across.conj()).imag for chord in chords])
     values = {
         **geometry,
-        "level": _at(segments.values["level"], members[0]),
-        "orientation": xp.angle(-xp.square(across.conj())) % (2 * np.pi) * (90 / np.pi),
+        "level": _at(segments.values["level"], members[LONGER]),
+        "orientation": half_angle(xp, -xp.square(across.conj())),
         "darker_inside": -xp.tanh(sides).mean(axis=0),
-        **placement(xp, *in_own_axes(segments.pose, (first[1] + second[1]) * 0.5, 1j * across), sided=False),
+        **placement(xp, *in_own_axes(segments.pose, (first[MIDDLE] + second[MIDDLE]) * 0.5, 1j * across), sided=False),
     }
     inherited = ["bendness", "edginess", "alternation"]
     if appearance:
@@ -149,7 +162,7 @@ def describe_pairs(canvas: Canvas, segments: Segments, leading: int, appearance:
         inherited += ["contrast", "fuzziness"]
     for name in inherited:
         both = _at(segments.values[name], members)
-        values[name], values[f"{name}_difference"] = both.mean(axis=0), xp.abs(both[0] - both[1])
+        values[name], values[f"{name}_difference"] = both.mean(axis=0), xp.abs(both[LONGER] - both[SHORTER])
     symmetry = xp.maximum(geometry["axis_symmetry"], geometry["mid_symmetry"])
     weight = _at(segments.weight, members).min(axis=0) * (symmetry - MIN_SYMMETRY) * valid
     return Pairs(values, xp.abs(weight), members % slots)

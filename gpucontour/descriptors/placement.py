@@ -9,7 +9,8 @@ from gpucontour.specimens.canvas import Pose
 
 def on_canvas(position: DeviceArray, level: DeviceArray | int) -> DeviceArray:
     """Positions in a level's pixels, as distances from the canvas's top left corner in pixels of level 0."""
-    return (position + (0.5 + 0.5j)) * (1 << level if isinstance(level, int) else (1 << level).astype(np.float32))
+    scale = 1 << level if isinstance(level, int) else (1 << level).astype(np.float32)
+    return (position + (0.5 + 0.5j)) * scale
 
 
 def within_hull(xp: ArrayModule, hull: DeviceArray, place: DeviceArray) -> DeviceArray:

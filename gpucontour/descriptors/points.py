@@ -34,7 +34,8 @@ _THIS_AND_NEXT = np.arange(2, dtype=np.int32)[:, None, None]
 
 def _evenly_spread(xp: ArrayModule, lines: Contours, tile: DeviceArray, slots: int) -> tuple[DeviceArray, DeviceArray]:
     """(pictures, slots) points at equal steps along each tile's contours, and whether it has any."""
-    begin, end = lines.offsets.take(xp.searchsorted(lines.tile, tile + constant(xp, _THIS_AND_NEXT)))
+    first_contours = xp.searchsorted(lines.tile, tile + constant(xp, _THIS_AND_NEXT))
+    begin, end = lines.offsets.take(first_contours)
     # A quarter keeps the product clear of whole numbers, where rounding would decide.
     steps = (end - begin) * constant(xp, (2 * np.arange(slots) + 1) / (2 * slots)) + 0.25 / slots
     return xp.minimum(begin + steps.astype(np.int32), len(lines.position) - 1), end > begin
@@ -47,10 +48,13 @@ def _windows(canvas: Canvas, lines: Contours, point: DeviceArray, half_windows: 
     canvas.backend.chords(lines, point.ravel(), halves, rows.reshape(2, len(halves), -1))
     lengths = constant(xp, 2 * halves.astype(np.float32))
     (bow, slack), length = rows.reshape(2, -1, *point.shape), lengths[:, None, None]
+    # Until they are scaled here, in place, the rows hold a cross product and the chord's length.
     bow /= (slack + 0.5) * (length / 2)
     soft_root(xp, bow, 0.02, out=bow)
     slack /= length
-    xp.sqrt(xp.subtract(1.005, xp.minimum(slack, 1, out=slack), out=slack), out=slack)
+    xp.minimum(slack, 1, out=slack)
+    xp.subtract(1.005, slack, out=slack)
+    xp.sqrt(slack, out=slack)
 
 
 def _tangent(canvas: Canvas, lines: Contours, point: DeviceArray, half_window: int) -> DeviceArray:
@@ -114,7 +118,8 @@ def describe_points(
     point, filled = _evenly_spread(xp, lines, tile, slots)
     position, contrast = lines.position.take(point), lines.contrast.take(point)
     place = on_canvas(position, level)
-    half_windows = MARGIN_WINDOWS + LOBE_WINDOWS * ("lobes" in groups) if outline else EDGE_WINDOWS
+    lobe_windows = LOBE_WINDOWS if "lobes" in groups else ()
+    half_windows = MARGIN_WINDOWS + lobe_windows if outline else EDGE_WINDOWS
     values = Stack(xp, len(PARAMETERS["outline" if outline else "edges"]), point.shape)
     _windows(canvas, lines, point, half_windows, values)
     tangent = _tangent(canvas, lines, point, MARGIN_WINDOWS[-1] if outline else EDGE_WINDOWS[0])
@@ -133,7 +138,8 @@ def describe_points(
 
     # Without a sheet to tell plant from ground, a point counts by its colour and its nearness to the middle.
     beside = probe(canvas, tile, position, tangent, [(sign * SIDE, Plane.FIGURE) for sign in (-1j, 1j)]).max(axis=0)
-    likely = xp.clip(beside, 0.15, 1) * xp.exp(-0.3 * xp.square(xp.abs(place - pose.centre) / pose.radius))
+    radii_out = xp.abs(place - pose.centre) / pose.radius
+    likely = xp.clip(beside, 0.15, 1) * xp.exp(-0.3 * xp.square(radii_out))
     if outline:
         # In clutter, FIGURE also crosses the outline's height on gentle slopes that are no leaf's edge.
         strength = xp.where(canvas.on_sheet, xp.minimum(contrast, TINY) / TINY, xp.minimum(contrast, FULL_STEP))

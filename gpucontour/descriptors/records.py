@@ -9,6 +9,10 @@ from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.backends.protocol import Contours
 from gpucontour.specimens.canvas import Pose
 
+# The rows of ``Segments.ends``, and of ``Pairs.members``.
+START, MIDDLE, END = range(3)
+LONGER, SHORTER = range(2)
+
 
 class Stack(Mapping[str, DeviceArray]):
     """Parameters by name, as the rows of one (rows, pictures, slots) float32 array that is filled from the top."""
@@ -68,7 +72,7 @@ class Stretches(Table):
 class Segments(Stretches):
     """Arcs and straight pieces, strongest first."""
 
-    ends: DeviceArray  # (3, pictures, slots) complex64: start, middle and end in canvas pixels
+    ends: DeviceArray  # (3, pictures, slots) complex64: START, MIDDLE and END in canvas pixels
     tile: DeviceArray  # int32
     pose: Pose  # of the segments themselves, which needs no figure
 
@@ -77,4 +81,4 @@ class Segments(Stretches):
 class Pairs(Table):
     """Symmetric pairs of segments."""
 
-    members: DeviceArray  # (2, pictures, slots): slots of the segment table, the longer first
+    members: DeviceArray  # (2, pictures, slots): slots of the segment table, the LONGER and the SHORTER

@@ -7,13 +7,14 @@ from gpucontour.backends.protocol import Contours, Plane
 from gpucontour.descriptors.appearance import SURROUNDINGS, surroundings
 from gpucontour.descriptors.placement import in_own_axes, on_canvas, placement, within_hull
 from gpucontour.descriptors.probes import probe_moments, walk
-from gpucontour.descriptors.records import Segments, Stack
-from gpucontour.descriptors.scaling import TINY, soft_root, unit
+from gpucontour.descriptors.records import END, MIDDLE, START, Segments, Stack
+from gpucontour.descriptors.scaling import TINY, half_angle, soft_root, unit
 from gpucontour.descriptors.slots import strongest
 from gpucontour.descriptors.space import HALF_WINDOWS, OCTAVE, Runs, Space
 from gpucontour.specimens.canvas import Canvas, Pose
 
 STATIONS = (-1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1)
+HALFWAY = STATIONS.index(0)
 AMPLITUDE_WINDOWS = (0, 2, 4, 6, 8)
 
 
@@ -21,7 +22,7 @@ def _shape(
     xp: ArrayModule, space: Space, stations: DeviceArray, window: DeviceArray, path: DeviceArray, length: DeviceArray
 ) -> dict[str, DeviceArray]:
     """Parameters that need only the segment itself. ``path`` holds its stations in the pixels of its level."""
-    middle = stations[4]
+    middle = stations[HALFWAY]
     chord = path[-1] - path[0]
     # With the chord along the real axis, the imaginary part is the bulge to the left.
     upright = ((path - path[0]) * unit(xp, chord).conj()).conj()
@@ -34,14 +35,14 @@ def _shape(
     turns = xp.angle(steps[:-1] * steps[1:].conj())
     values = {
         "bendness": xp.sqrt(amplitude / length),
-        "convexity": soft_root(xp, bulge[4] / length, 0.01),
+        "convexity": soft_root(xp, bulge[HALFWAY] / length, 0.01),
         "curvature": xp.sqrt(8 * amplitude) / length,
         "straightness": span / length,
         # Halving the window quarters an arc's amplitude, but only halves a corner's.
         "edginess": xp.clip((4 * half - own) / (own + 0.2), 0, 1.5),
         "alternation": 2 * xp.minimum(lefts, rights) / (lefts + rights + 0.1),
         "roughness": xp.sqrt((lefts + rights) / xp.asarray(HALF_WINDOWS.astype(np.float32))[fine]),
-        "symmetry": 1 - xp.abs(bulge[:4] - bulge[:4:-1]).mean(axis=0) / (amplitude + 0.5),
+        "symmetry": 1 - xp.abs(bulge[:HALFWAY] - bulge[:HALFWAY:-1]).mean(axis=0) / (amplitude + 0.5),
         "fullness": xp.abs(bulge[1:-1]).mean(axis=0) / (amplitude + 0.1),
         "turning": xp.abs(turns.sum(axis=0)),
         "sharpest_turn": xp.abs(turns).max(axis=0),
@@ -65,9 +66,11 @@ def _own_pose(xp: ArrayModule, place: DeviceArray, weight: DeviceArray) -> Pose:
 def _appearance(canvas: Canvas, tile: DeviceArray, path: DeviceArray) -> dict[str, DeviceArray]:
     xp = canvas.backend.xp
     # Sampled, because an outline's own contrast is a step in FIGURE rather than in luma.
-    mean, deviation = probe_moments(canvas, tile, path, path, [[0]], [Plane.GRADIENT])[:, 0, 0]
+    moments = probe_moments(canvas, tile, path, path, [[0]], [Plane.GRADIENT])
+    mean, deviation = moments.reshape(2, *tile.shape)
     values = Stack(xp, SURROUNDINGS, mean.shape)
-    surroundings(canvas, tile, path[1::2], unit(xp, path[2::2] - path[:-1:2]), values)
+    behind, every_other, ahead = path[:-1:2], path[1::2], path[2::2]
+    surroundings(canvas, tile, every_other, unit(xp, ahead - behind), values)
     return {"contrast": xp.log1p(mean), "contrast_deviation": deviation / (mean + TINY), **values}
 
 
@@ -83,22 +86,23 @@ def describe_segments(
 
     stations = walk(backend, lines, middle, reach, STATIONS)
     path, contrast, level = lines.position[stations], lines.contrast[stations], tile % levels
-    ends = on_canvas(path[::4], level)
+    ends = on_canvas(path[::HALFWAY], level)
     length = 2 * reach
-    weight = length * xp.sqrt(contrast.mean(axis=0)) * (filled & within_hull(xp, canvas.hull, ends[1]))
-    pose = _own_pose(xp, ends[1], weight)
-    direction = unit(xp, ends[2] - ends[0])
+    counts = filled & within_hull(xp, canvas.hull, ends[MIDDLE])
+    weight = length * xp.sqrt(contrast.mean(axis=0)) * counts
+    pose = _own_pose(xp, ends[MIDDLE], weight)
+    direction = unit(xp, ends[END] - ends[START])
     contour = lines.contour[middle]
     canvas_length = length * (1 << level).astype(np.float32)
     values = {
         "level": level.astype(np.float32),
-        "orientation": xp.angle(xp.square(direction.conj())) % (2 * np.pi) * (90 / np.pi),
+        "orientation": half_angle(xp, xp.square(direction.conj())),
         "length": xp.log2(canvas_length),
         "relative_length": xp.log2(canvas_length / pose.radius),
         "window": xp.asarray(np.log2(HALF_WINDOWS, dtype=np.float32))[window],
         "contour_length": xp.log2((lines.offsets[contour + 1] - lines.offsets[contour]).astype(np.float32)),
         **_shape(xp, space, stations, window, path, length),
-        **placement(xp, *in_own_axes(pose, ends[1], direction)),
+        **placement(xp, *in_own_axes(pose, ends[MIDDLE], direction)),
     }
     if appearance:
         values |= _appearance(canvas, tile, path)

@@ -56,7 +56,9 @@ def local_global_space(backend: Backend, lines: Contours) -> Space:
     bent = (larger > xp.asarray(STRAIGHT_UP_TO)).view(np.uint8)
     larger *= 1 / BOW_DOMINANCE
     side = (right < larger).view(np.uint8) + 2 * (left < larger).view(np.uint8)
-    return Space(left, right, (left >= 0).view(np.uint8) + bent * (1 + side))
+    # The values of ``Shape`` are laid out so that this sum gives them.
+    fits = (left >= 0).view(np.uint8)
+    return Space(left, right, fits + bent * (1 + side))
 
 
 def _runs_of_one_shape(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.protocol import Plane
 from gpucontour.data.pictures import Picture
 from gpucontour.specimens.canvas import MOST_ENLARGED, Specimen, in_runs
 from gpucontour.specimens.finder import Survey
@@ -59,7 +60,7 @@ def _make_crops(
         cleared=cleared,
         gradients=False,
     )
-    levels = xp.clip(xp.rint(pyramid.planes[:3]), 0, 255).astype(np.uint8)
+    levels = xp.clip(xp.rint(pyramid.planes[: int(Plane.FIGURE)]), 0, 255).astype(np.uint8)
     return xp.ascontiguousarray(levels.reshape(3, count, side, side).swapaxes(0, 1))
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gpucontour.backends.protocol import Plane
 from gpucontour.classify.tree import Decisions
 from gpucontour.specimens.canvas import SCENE, Specimen
 from gpucontour.specimens.finder import Survey
@@ -43,7 +44,8 @@ def as_learnt(
     both = decide([*leaves, *scenes])
     leaf_chance, scene_chance = both.probabilities.max(axis=1).reshape(2, -1)
     strange_leaf, strange_scene = both.unfamiliar.reshape(2, -1)
-    as_scene = (scene_chance > np.where(as_sheet, SURER, 1 / SURER) * leaf_chance) & (strange_leaf | ~strange_scene)
+    scene_is_surer = scene_chance > np.where(as_sheet, SURER, 1 / SURER) * leaf_chance
+    as_scene = scene_is_surer & (strange_leaf | ~strange_scene)
     for at, leaf, scene, own in zip(lone, leaves, scenes, as_scene.tolist(), strict=True):
         chosen[at] = scene if own else leaf
     return chosen
@@ -54,6 +56,7 @@ def _learnt_as_sheet(thumbnail: np.ndarray) -> bool:
     around = (distance[:-2, 1:-1] + distance[2:, 1:-1]) + (distance[1:-1, :-2] + distance[1:-1, 2:])
     inner, weight = distance[1:-1, 1:-1], bare[1:-1, 1:-1]
     grain, mean = ((own * weight).sum() / (weight.sum() + TINY) for own in (np.abs(inner - around / 4), inner))
-    crowded = (distance > GROUND).sum() - (inner > GROUND).sum() > CROWDED * (4 * len(distance) - 4)
-    smooth = (grain < FINE and mean < FLAT) or (grain < VERY_FINE and rim_colour[0] > LIGHT)
+    unlike_on_rim, rim_pixels = (distance > GROUND).sum() - (inner > GROUND).sum(), 4 * len(distance) - 4
+    crowded = unlike_on_rim > CROWDED * rim_pixels
+    smooth = (grain < FINE and mean < FLAT) or (grain < VERY_FINE and rim_colour[Plane.LUMA] > LIGHT)
     return bool(smooth and not crowded)
