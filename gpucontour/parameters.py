@@ -28,10 +28,10 @@ class Parameter:
 
 
 def _group(group: str, *rows: tuple[str, str, float, float, str]) -> list[Parameter]:
-    return [Parameter(name, group, *rest) for name, *rest in rows]  # type: ignore[arg-type]
+    return [Parameter(name, group, unit, low, high, meaning) for name, unit, low, high, meaning in rows]
 
 
-def _looks(place: str, where: str) -> list[Parameter]:
+def _appearance(place: str, where: str) -> list[Parameter]:
     return [
         *_group(
             "colour",
@@ -67,7 +67,7 @@ _BENDING = _group(
     ("edginess", "", 0, 1.3, "how much the bend is a corner rather than a smooth arc"),
     ("alternation", "", 0, 0.8, "how much it swings from side to side, as teeth do"),
 )
-_CONTRAST = _group(
+_STRENGTH, _FUZZINESS = _CONTRAST = _group(
     "texture",
     ("contrast", "log", 2.3, 6.6, "contrast across the contour"),
     ("fuzziness", "pixels", -0.5, 5, "width of the edge; near 0 for a thin line such as a vein"),
@@ -82,7 +82,7 @@ _SURROUNDINGS = [
     *(
         parameter
         for side, where in (_SIDES | {"contour": "on the contour"}).items()
-        for parameter in _looks(side, where)
+        for parameter in _appearance(side, where)
     ),
 ]
 
@@ -151,7 +151,7 @@ _PAIRS = [
         for own in _BENDING + _CONTRAST
     ),
     *_PLACE,
-    *_looks("between", "between them"),
+    *_appearance("between", "between them"),
 ]
 
 
@@ -182,7 +182,7 @@ _POINTS = [
         ("steepness", "sine", 0, 1, "in a scene, how nearly upright it runs"),
         ("height", "radii", -2, 2, "in a scene, height above the plant's centre"),
     ),
-    replace(_CONTRAST[0], group="profile"),
+    replace(_STRENGTH, group="profile"),
     *(
         parameter
         for side, where in _SIDES.items()
@@ -193,7 +193,7 @@ _POINTS = [
             (f"grain_{side}_{far}", "log", -4, 2, f"relative contrast {far} pixels away {where}"),
         )
     ),
-    _CONTRAST[1],
+    _FUZZINESS,
     *_SURROUNDINGS,
 ]
 _BREADTH = _group(

@@ -1,6 +1,6 @@
 """Every setting, and the presets. A model file records them all."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
@@ -104,7 +104,7 @@ class Settings:
 _KINDS = {int: "a whole number", bool: "true or false", str: "text", tuple: "a list of names"}
 
 
-def _require_known(what: str, value: object, known: Any) -> None:
+def _require_known(what: str, value: object, known: Collection[str]) -> None:
     if value not in known:
         raise SettingsError(f"{what} must be one of {', '.join(known)}, not {value!r}")
 

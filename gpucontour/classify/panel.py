@@ -100,7 +100,7 @@ class Panel:
 
     def scores(self, projected: np.ndarray, node: int) -> np.ndarray:
         """``Node.scores``, by both for the rows that were asked."""
-        alone = self.contours.nodes[node].scores(self.contours.coordinates(projected, node))
+        alone = self.contours.scores(projected, node)
         both = self.joint.nodes[node].scores(self.coordinates(projected, node))
         return np.where(self.asked(projected)[:, None], both, alone)
 

@@ -105,6 +105,10 @@ class Tree:
         """One node's discriminant space, out of what ``project`` gave."""
         return projected[:, self._starts[node] : self._starts[node] + len(self.nodes[node].offset)]
 
+    def scores(self, projected: np.ndarray, node: int) -> np.ndarray:
+        """That node's ``scores``."""
+        return self.nodes[node].scores(self.coordinates(projected, node))
+
     def routes(self, level: str) -> tuple[str, ...]:
         """The backgrounds or organs that the tree tells apart."""
         return next((node.labels for node in self.nodes if node.level == level), ())
@@ -162,7 +166,7 @@ class Tree:
         if node.level == SPECIES:
             yield index, reach
             return
-        chances = softmax(node.scores(self.coordinates(projected, index)))
+        chances = softmax(self.scores(projected, index))
         if not self.soft:
             chances = np.eye(len(node.labels), dtype=np.float32)[chances.argmax(axis=1)]
         chances = node.doubted(chances)

@@ -14,7 +14,8 @@ from xml.etree.ElementTree import ParseError, fromstring
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from gpucontour.data.folders import Listing, list_folder, refuse_splits
+from gpucontour.data.folders import refuse_splits
+from gpucontour.data.listing import Listing, list_folder
 from gpucontour.data.samples import (
     NATURAL,
     SHEET,

@@ -36,6 +36,7 @@ _NORMALISERS = {
     "dpi": normal_name,
 }
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
+_DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 
 
@@ -55,7 +56,7 @@ def read_manifest(path: Path, *, labelled: bool = True, metadata: bool = True) -
             raise DataError(f"{path}, line {header_line}: two columns are named {name!r}")
     if labelled and "label" not in names:
         raise DataError(f"{path}, line {header_line}: no column is named 'label' among {', '.join(header)[:200]!r}")
-    columns = {name: names.index(name) for name in (COLUMNS if metadata else COLUMNS[:2]) if name in names}
+    columns = {name: names.index(name) for name in (COLUMNS if metadata else ("path", "label")) if name in names}
     width = len(header)
 
     samples, folder = [], path.parent
@@ -104,11 +105,11 @@ def _find_header(path: Path, lines: io.StringIO) -> tuple[int, str, list[str]]:
     for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES), start=1):
         if len(line) > csv.field_size_limit():
             continue
-        splits = [(mark, next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])) for mark in ",;\t|"]
-        known = [(mark, cells, set(map(letters_of, cells)) & set(COLUMNS)) for mark, cells in splits]
-        delimiter, header, names = max(known, key=lambda split: len(split[2]))
-        if "path" in names:
-            return number, delimiter, header
+        cells = {own: next(csv.reader([line], delimiter=own, skipinitialspace=True), []) for own in _DELIMITERS}
+        known = {own: set(map(letters_of, cells[own])) & set(COLUMNS) for own in _DELIMITERS}
+        delimiter = max(known, key=lambda own: len(known[own]))
+        if "path" in known[delimiter]:
+            return number, delimiter, cells[delimiter]
     raise DataError(f"{path}: no header row with a column named 'path'; a manifest starts with path,label")
 
 

@@ -8,16 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from gpucontour.data import imageclef
-from gpucontour.data.folders import (
-    EXPECTED_LAYOUT,
-    Listing,
-    empty_folder_notes,
-    find_plant,
-    is_picture,
-    list_folder,
-    no_pictures,
-    read_class_folders,
-)
+from gpucontour.data.folders import EXPECTED_LAYOUT, find_plant, read_class_folders
+from gpucontour.data.listing import Listing, empty_folder_notes, is_picture, list_folder, no_pictures
 from gpucontour.data.manifest import MANIFEST_SUFFIXES, read_manifest
 from gpucontour.data.pages import file_of, page_path, split_page
 from gpucontour.data.pictures import WEB_ADDRESS, is_web_address, may_have_pages, page_count
@@ -124,9 +116,8 @@ def _read_input(path: Path, metadata: bool, plant_from: str | None) -> Dataset:
         if _has_annotations(listing, metadata):
             return _with_plants(imageclef.read_unlabelled(listing, metadata), path, plant_from)
         names = (parts[0] if len(parts) > 1 else "" for parts in map(listing.parts, listing.pictures))
-        samples = tuple(
-            map(Sample, listing.pictures, (None if is_missing(name) else normal_name(name) for name in names))
-        )
+        labels = (None if is_missing(name) else normal_name(name) for name in names)
+        samples = tuple(map(Sample, listing.pictures, labels))
         notes = listing.notes + (empty_folder_notes(listing) if any(sample.label for sample in samples) else ())
         return _with_plants(Dataset(samples, listing.skipped, "pictures", notes=notes), path, plant_from)
     if not is_picture(file_of(path)):
@@ -211,9 +202,8 @@ def _with_distinct_plants(paths: Sequence[Path], parts: Sequence[Dataset]) -> tu
     sources: dict[str, set[str]] = defaultdict(set)
     labels: dict[tuple[str, str], set[str | None]] = defaultdict(set)
     for path, part in zip(paths, parts, strict=True):
-        source = {"imageclef": f"ImageCLEF{part.year or ''}", "pictures": "", "manifest": path.parent.as_posix()}.get(
-            part.layout, path.as_posix()
-        )
+        shared = {"imageclef": f"ImageCLEF{part.year or ''}", "pictures": "", "manifest": path.parent.as_posix()}
+        source = shared.get(part.layout, path.as_posix())
         scoped.append((source, part.layout == "manifest", part))
         for sample in part.samples:
             if sample.plant:

@@ -1,10 +1,12 @@
 """Pictures to species."""
 
 import os
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -13,7 +15,7 @@ from gpucontour.data.pixels import on_host
 from gpucontour.encode.network import network_from
 from gpucontour.errors import DataError
 from gpucontour.estimators.base import PictureEstimator, naming_settings, warn_of
-from gpucontour.estimators.inputs import Values, in_order_of, labels_from, pictures_of, routes_of, texts
+from gpucontour.estimators.inputs import Pictures, Values, in_order_of, labels_from, pictures_of, routes_of, texts
 from gpucontour.model import Model
 from gpucontour.model_file import save_model
 from gpucontour.prediction import (
@@ -115,7 +117,9 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         self.weights = weights
         self.ask = ask
 
-    def fit(self, X: Any, y: Any, plants: Values = None, backgrounds: Values = None, organs: Values = None) -> Self:
+    def fit(
+        self, X: Pictures, y: ArrayLike, plants: Values = None, backgrounds: Values = None, organs: Values = None
+    ) -> Self:
         """Train. Pictures that are unreadable or have no contours are left out, with a ``PictureWarning``.
 
         Parameters
@@ -149,7 +153,7 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         self.classes_, self.model_ = classes, _with_labels(training.model, classes)
         return self
 
-    def predict_proba(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+    def predict_proba(self, X: Pictures, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
         """Each species' calibrated probability.
 
         Parameters
@@ -176,7 +180,7 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         probabilities[~probabilities.any(axis=1)] = 1 / len(self.classes_)
         return probabilities
 
-    def predict(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+    def predict(self, X: Pictures, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
         """The likeliest species.
 
         Parameters
@@ -206,7 +210,7 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         alike = self.classes_.dtype.kind == np.asarray(self.fallback_label).dtype.kind
         return np.where(ranked, labels if alike else labels.astype(object), self.fallback_label)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Pictures, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of pictures that are named rightly.
 
         Parameters
@@ -233,9 +237,9 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         probabilities, y = self._probabilities(X, None, None, "count as wrong"), column_or_1d(on_host(y))
         check_consistent_length(probabilities, y)
         right = (self.classes_[probabilities.argmax(axis=1)] == y) & probabilities.any(axis=1)
-        return float(np.average(right, weights=sample_weight))
+        return float(np.average(right, weights=on_host(sample_weight)))
 
-    def identify(self, X: Any, backgrounds: Values = None, organs: Values = None) -> list[Identification]:
+    def identify(self, X: Pictures, backgrounds: Values = None, organs: Values = None) -> list[Identification]:
         """Each picture's answer with its status, in place of warnings.
 
         Parameters
@@ -262,7 +266,9 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         _, found = self._predictions(X, backgrounds, organs)
         return self._identifications(found.probabilities, found.status, found.error, found.asked)
 
-    def identify_leaves(self, X: Any, backgrounds: Values = None, organs: Values = None) -> list[LeafIdentification]:
+    def identify_leaves(
+        self, X: Pictures, backgrounds: Values = None, organs: Values = None
+    ) -> list[LeafIdentification]:
         """An answer for each leaf of each picture, and one for a picture without leaves.
 
         Parameters
@@ -301,7 +307,7 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         return answers
 
     def identify_plants(
-        self, X: Any, plants: Any, backgrounds: Values = None, organs: Values = None
+        self, X: Pictures, plants: Iterable[Hashable], backgrounds: Values = None, organs: Values = None
     ) -> dict[Any, Identification]:
         """One answer for each plant, from the mean log probabilities of its pictures.
 
@@ -331,7 +337,8 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
         plants = [plants] * len(sources) if isinstance(plants, str) else [*on_host(plants)]
         if None in texts(plants, len(sources), "plants"):
             raise DataError("every picture needs a plant")
-        answers = by_plant([self._predictions(sources, backgrounds, organs)[1]], plants)
+        _, found = self._predictions(sources, backgrounds, organs)
+        answers = by_plant([found], plants)
         probabilities = np.reshape([own.probabilities for own in answers.values()], (-1, len(self.model_.classes)))
         status, asked = [own.status for own in answers.values()], [own.asked for own in answers.values()]
         return dict(
@@ -361,7 +368,7 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
     def _model(self) -> Model:
         return self.model_.asking(self.ask, self.weights)
 
-    def _predictions(self, X: Any, backgrounds: Values, organs: Values) -> tuple[list[PictureSource], Predictions]:
+    def _predictions(self, X: Pictures, backgrounds: Values, organs: Values) -> tuple[list[PictureSource], Predictions]:
         check_is_fitted(self)
         sources = pictures_of(X)
         backgrounds, organs = routes_of(len(sources), backgrounds, organs)
@@ -375,13 +382,15 @@ class PlantClassifier(ClassifierMixin, PictureEstimator):
             listed=True,
         )
 
-    def _probabilities(self, X: Any, backgrounds: Values, organs: Values, outcome: str) -> np.ndarray:
+    def _probabilities(self, X: Pictures, backgrounds: Values, organs: Values, outcome: str) -> np.ndarray:
         sources, found = self._predictions(X, backgrounds, organs)
         unreadable = {index: error for index, error in enumerate(found.error) if error}
         warn_of(sources, unreadable, np.flatnonzero(found.status == NO_CONTOURS).tolist(), outcome)
         return in_order_of(self.classes_, self.model_.classes, found.probabilities)
 
-    def _identifications(self, probabilities: np.ndarray, status: Any, errors: Any, asked: Any) -> list[Identification]:
+    def _identifications(
+        self, probabilities: np.ndarray, status: Iterable[str], errors: Iterable[str | None], asked: Iterable[bool]
+    ) -> list[Identification]:
         labels = self.classes_.tolist()
         rows = zip(in_order_of(self.classes_, self.model_.classes, probabilities), status, errors, asked, strict=True)
         return [

@@ -14,7 +14,7 @@ from gpucontour.encode.sizing import sized_for
 from gpucontour.encode.vectors import VectorJob, fit_encoder, picture_vectors
 from gpucontour.errors import DataError, SettingsError, UnreadablePictureError
 from gpucontour.estimators.base import PictureEstimator, naming_settings, problems_of, warn_of
-from gpucontour.estimators.inputs import pictures_of
+from gpucontour.estimators.inputs import Pictures, pictures_of
 from gpucontour.model import Model
 
 
@@ -64,7 +64,7 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
         super().__init__(preset, backend=backend, n_jobs=n_jobs, scheduler=scheduler, max_pixels=max_pixels, **settings)
         self.errors = errors
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Pictures, y: object = None) -> Self:
         """Fit the codebooks on a sample of the pictures. Histograms read no picture.
 
         Parameters
@@ -94,7 +94,7 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
         self.settings_, self.encoder_ = settings, fit_encoder(settings, sources, self._execution())
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Pictures) -> np.ndarray:
         """Describe and encode the pictures.
 
         Parameters
@@ -139,7 +139,7 @@ class ContourFeatures(TransformerMixin, PictureEstimator):
         warn_of(sources, unreadable, blank, "get a vector of zeros")
         return vectors
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The names of the vector's columns.
 
         Parameters

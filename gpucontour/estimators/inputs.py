@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
@@ -19,10 +20,11 @@ from gpucontour.data.samples import is_missing, normal_background, normal_name, 
 from gpucontour.data.twins import twin_notes
 from gpucontour.errors import DataError, UnreadablePictureError
 
-Values = Iterable[Any] | None
+Pictures = Iterable[PictureSource]
+Values = Iterable[object] | None
 
 
-def pictures_of(X: Any) -> list[PictureSource]:
+def pictures_of(X: Pictures) -> list[PictureSource]:
     """From an iterable, a stack of equal pictures, a Series, or a table with one column. Each gets one answer."""
     sources = _listed(X)
     frames = Counter(id(source) for source in sources if isinstance(source, Image.Image))
@@ -33,7 +35,7 @@ def pictures_of(X: Any) -> list[PictureSource]:
     return sources
 
 
-def _listed(X: Any) -> list[PictureSource]:
+def _listed(X: Pictures) -> list[PictureSource]:
     if isinstance(X, str | bytes | os.PathLike) or not isinstance(X, Iterable):
         raise DataError(f"X must be a sequence of pictures, not one {type(X).__name__}; put it in a list")
     values: Any = X.to_numpy() if hasattr(X, "to_numpy") else X
@@ -71,19 +73,21 @@ def routes_of(count: int, backgrounds: Values, organs: Values) -> tuple[list[str
     return texts(backgrounds, count, "backgrounds", normal_background), texts(organs, count, "organs", normal_organ)
 
 
-def labels_from(count: int, y: Any, plants: Values, backgrounds: Values, organs: Values) -> tuple[np.ndarray, Labels]:
+def labels_from(
+    count: int, y: ArrayLike, plants: Values, backgrounds: Values, organs: Values
+) -> tuple[np.ndarray, Labels]:
     """The sorted classes as they were given, and the labels as text."""
-    y = column_or_1d(on_host(y), warn=True)
-    if missing := sum(not name for name in texts(y, count, "labels")):
+    given = column_or_1d(on_host(y), warn=True)
+    if missing := sum(not name for name in texts(given, count, "labels")):
         raise DataError(f"y lacks {missing} labels: they are None, NaN, empty, or text such as NULL and NA")
-    check_classification_targets(y)
-    species, names = [normal_name(str(label)) for label in y], texts(plants, count, "plants")
+    check_classification_targets(given)
+    species, names = [normal_name(str(label)) for label in given], texts(plants, count, "plants")
     for note in twin_notes(species):
         logging.getLogger("gpucontour").warning("Note: %s", note)
     # Collections often number the plants of each species from 1.
     uses = Counter(name for name, _ in set(zip(names, species, strict=True)))
     names = [f"{label}/{name}" if name and uses[name] > 1 else name for name, label in zip(names, species, strict=True)]
-    return np.unique(y), Labels(species, names, *routes_of(count, backgrounds, organs))
+    return np.unique(given), Labels(species, names, *routes_of(count, backgrounds, organs))
 
 
 def in_order_of(classes: np.ndarray, names: Sequence[str], probabilities: np.ndarray) -> np.ndarray:

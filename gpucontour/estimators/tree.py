@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -64,7 +65,9 @@ class LdaTree(ClassifierMixin, BaseEstimator):
         self.seed = seed
         self.backend = backend
 
-    def fit(self, X: Any, y: Any, plants: Values = None, backgrounds: Values = None, organs: Values = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, plants: Values = None, backgrounds: Values = None, organs: Values = None
+    ) -> Self:
         """Fit each node, choosing its components, shrinkage and blocks' weights by cross-validation.
 
         Parameters
@@ -92,16 +95,16 @@ class LdaTree(ClassifierMixin, BaseEstimator):
         chosen = settings_for(
             "default", {name: getattr(self, name) for name in ("components", "routing", "borrow", "seed")}
         )
-        X, y = validate_data(self, on_host(X), on_host(y), dtype=np.float32)
-        classes, labels = labels_from(len(X), y, plants, backgrounds, organs)
+        vectors, y = validate_data(self, on_host(X), on_host(y), dtype=np.float32)
+        classes, labels = labels_from(len(vectors), y, plants, backgrounds, organs)
         if len(set(labels.species)) < 2:
             raise DataError("y holds one class, and training needs two or more")
-        sizes = _block_sizes(self.block_sizes, X.shape[1])
-        self.tree_ = fit_tree(get_backend(self.backend), X, labels, sizes, chosen)
+        sizes = _block_sizes(self.block_sizes, vectors.shape[1])
+        self.tree_ = fit_tree(get_backend(self.backend), vectors, labels, sizes, chosen)
         self.classes_ = classes
         return self
 
-    def predict_proba(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
         """Each class's calibrated probability.
 
         Parameters
@@ -126,7 +129,7 @@ class LdaTree(ClassifierMixin, BaseEstimator):
         probabilities = self._decisions(X, backgrounds, organs).probabilities
         return in_order_of(self.classes_, self.tree_.classes, probabilities)
 
-    def predict(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+    def predict(self, X: ArrayLike, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
         """The likeliest class.
 
         Parameters
@@ -150,7 +153,7 @@ class LdaTree(ClassifierMixin, BaseEstimator):
         likeliest = self.predict_proba(X, backgrounds, organs).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def is_unfamiliar(self, X: Any, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
+    def is_unfamiliar(self, X: ArrayLike, backgrounds: Values = None, organs: Values = None) -> np.ndarray:
         """Whether each row lies farther from the training rows than held-out ones did.
 
         Parameters
@@ -173,11 +176,11 @@ class LdaTree(ClassifierMixin, BaseEstimator):
         """
         return self._decisions(X, backgrounds, organs).unfamiliar
 
-    def _decisions(self, X: Any, backgrounds: Values, organs: Values) -> Decisions:
+    def _decisions(self, X: ArrayLike, backgrounds: Values, organs: Values) -> Decisions:
         check_is_fitted(self, "tree_")
-        X = validate_data(self, on_host(X), reset=False, dtype=np.float64)
-        given = known_routes(self.tree_, len(X), *routes_of(len(X), backgrounds, organs))
-        return self.tree_.decide(self.tree_.project_on_host(X), given)
+        vectors = validate_data(self, on_host(X), reset=False, dtype=np.float64)
+        given = known_routes(self.tree_, len(vectors), *routes_of(len(vectors), backgrounds, organs))
+        return self.tree_.decide(self.tree_.project_on_host(vectors), given)
 
 
 def _block_sizes(given: Sequence[int] | None, features: int) -> list[int]:

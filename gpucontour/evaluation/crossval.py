@@ -136,7 +136,9 @@ def cross_validate(
 
     unscored = tuple(np.delete(classes, own[tested]))
     notes = [f"trained on but not scored, for want of a second plant: {name_some(unscored)}"] if unscored else []
-    notes += [LeafCount.of(pooled.leaves[pooled.status != UNREADABLE]).words().rstrip(".")] * settings.crop
+    if settings.crop:
+        found = LeafCount.of(pooled.leaves[pooled.status != UNREADABLE])
+        notes.append(found.words().rstrip("."))
     evaluation = scored(classes.tolist(), _taken(samples, tested), pooled, _summed(levels), notes, year)
     evaluation = replace(evaluation, folds=len(turns), unscored=unscored, network=network.name if network else None)
     return CrossValidation(evaluation, fold, unreadable)

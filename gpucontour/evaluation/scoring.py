@@ -188,16 +188,15 @@ def level_accuracies(model: Model, samples: Sequence[Sample], predictions: Predi
     """One for each node to which some samples are known to belong."""
     columns = {BACKGROUND: "background", ORGAN: "organ", SPECIES: "label"}
     truth = {level: np.array([getattr(sample, name) for sample in samples], object) for level, name in columns.items()}
-    tree, levels = model.tree, []
-    for index, node in enumerate(tree.nodes):
+    levels = []
+    for index, node in enumerate(model.tree.nodes):
         own = np.not_equal(truth[node.level], np.array(None))
         for level, label in node.route.items():
             own &= truth[level] == label
         if own.any():
             projected = predictions.projected[own]
-            alone = node.scores(tree.coordinates(projected, index))
-            chosen = (model.opinion.panel.scores(projected, index) if model.opinion else alone).argmax(axis=1)
-            right = (np.array(node.labels, object)[chosen] == truth[node.level][own]) & (predictions.node[own] >= 0)
+            answers = np.array(node.labels, object)[model.classifier.scores(projected, index).argmax(axis=1)]
+            right = (answers == truth[node.level][own]) & (predictions.node[own] >= 0)
             levels.append(LevelAccuracy(node.route, node.level, int(right.sum()), int(own.sum())))
     return levels
 

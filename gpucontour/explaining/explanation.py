@@ -159,8 +159,8 @@ def _second_opinion(model: Model, verdict: Verdict, both: list[int]) -> tuple[fl
     if not (model.opinion and verdict.asked):
         return 1.0, None
     panel, index = model.opinion.panel, verdict.node_index
-    coordinates = panel.network.coordinates(verdict.projected[:, model.tree.width :], index)
-    own, other = panel.network.nodes[index].scores(coordinates)[0, both].tolist()
+    of_network = verdict.projected[:, model.tree.width :]
+    own, other = panel.network.scores(of_network, index)[0, both].tolist()
     return panel.blends[index].contours, panel.blends[index].network * (own - other)
 
 
@@ -178,8 +178,7 @@ def _what_it_lacks(model: Model, has_means: bool) -> list[str]:
 def _contestants(model: Model, verdict: Verdict, against: str | None) -> tuple[str, str]:
     node = verdict.node
     # Far behind the winner, probabilities all round to zero, and scores do not.
-    alone = node.scores(verdict.coordinates)
-    by_label = model.opinion.panel.scores(verdict.projected, verdict.node_index)[0] if model.opinion else alone
+    by_label = model.classifier.scores(verdict.projected, verdict.node_index)[0]
     scores = dict(zip(node.labels, by_label.tolist(), strict=True))
     species, *others = sorted(scores, key=lambda label: (-verdict.probabilities[label], -scores[label]))
     route = " / ".join(node.route.values())

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from io import BytesIO
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -14,16 +15,33 @@ from gpucontour.extraction.sheets import Measured, Sheet
 from gpucontour.specimens.records import Role
 from gpucontour.traits.references import Scale
 
+
+class _Style(NamedTuple):
+    name: str
+    colour: str
+
+
+class _Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def overlaps(self, other: "_Box") -> bool:
+        across = other.left < self.right and other.right > self.left
+        return across and other.top < self.bottom and other.bottom > self.top
+
+
 # The long side of a check picture lies within these bounds. It is drawn this many times larger, which smooths lines.
 SMALLEST, LARGEST, OVERSAMPLING = 900, 2000, 2
 # Okabe and Ito's colours. None is green, and each has a rim, so that it shows on any leaf and ground.
 LEAF, TOUCHING, HOLE = "#d55e00", "#f0e442", "#56b4e9"
 SET_ASIDE = {
-    Role.FRAME: ("frame", "#0072b2"),
-    Role.SCALE: ("scale", "#cc79a7"),
-    Role.LABEL: ("label or writing", "#7a5195"),
-    Role.SPECK: ("speck", "#999999"),
-    Role.OTHER: ("other", "#e69f00"),
+    Role.FRAME: _Style("frame", "#0072b2"),
+    Role.SCALE: _Style("scale", "#cc79a7"),
+    Role.LABEL: _Style("label or writing", "#7a5195"),
+    Role.SPECK: _Style("speck", "#999999"),
+    Role.OTHER: _Style("other", "#e69f00"),
 }
 AXIS, STALK, READ, DOUBTED = "#000000", "#0072b2", "#e7298a", "#7f0000"
 # Each count's colour, and the radius of its marks in lines' widths.
@@ -40,10 +58,10 @@ class _Drawing:
         long_side = max(pixels.shape[:2])
         self.side = OVERSAMPLING * min(max(long_side, SMALLEST), LARGEST)
         self.zoom = self.side / (long_side * picture.reduction)
-        size = [max(round(own * self.side / long_side), 1) for own in pixels.shape[1::-1]]
-        self.image = Image.fromarray(pixels).resize((size[0], size[1]), Image.Resampling.BICUBIC, reducing_gap=2)
+        height, width = (max(round(own * self.side / long_side), 1) for own in pixels.shape[:2])
+        self.image = Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
         self.draw, self.line = ImageDraw.Draw(self.image), round(self.side / 520)
-        self.taken: list[tuple[float, float, float, float]] = []
+        self.taken: list[_Box] = []
 
     def rings(self, rings: Iterable[np.ndarray], colour: str, *, rim: bool = True) -> None:
         self.lines((np.append(ring, ring[:1]) for ring in rings), colour, rim=rim)
@@ -65,8 +83,8 @@ class _Drawing:
         half_width, half_height = font.getlength(text) / 2 + 0.3 * size, 0.65 * size
         x = min(max(place.real * self.zoom, half_width), self.image.width - half_width)
         y = min(max(place.imag * self.zoom, half_height), self.image.height - half_height)
-        box = (x - half_width, y - half_height, x + half_width, y + half_height)
-        if always or not any(a < box[2] and b < box[3] and c > box[0] and d > box[1] for a, b, c, d in self.taken):
+        box = _Box(x - half_width, y - half_height, x + half_width, y + half_height)
+        if always or not any(map(box.overlaps, self.taken)):
             self.taken.append(box)
             self.draw.rounded_rectangle(box, 0.3 * size, "white", colour, max(self.line // 2, 2))
             self.draw.text((x, y), text, "black", font, "mm")
@@ -105,7 +123,7 @@ def draw_check(sheet: Sheet) -> bytes:
     for role, (_, colour) in SET_ASIDE.items():
         own = np.isin(pieces.owner, [thing for thing in aside if sheet.roles[thing] == role])
         drawing.rings((ring * reduction for ring in pieces.ring[own]), colour, rim=False)
-    colours = [SET_ASIDE[own.role][1] if own.role else TOUCHING if own.touching else LEAF for own in outlines]
+    colours = [SET_ASIDE[own.role].colour if own.role else TOUCHING if own.touching else LEAF for own in outlines]
     for outline, colour in zip(outlines, colours, strict=True):
         drawing.rings(outline.holes, HOLE, rim=False)
         drawing.rings(outline.rings, colour)

@@ -78,8 +78,9 @@ class DescriptorRows:
         stretch = self._stretch[canvas.picture, None]
         if isinstance(own, Pairs):
             members = np.arange(len(canvas))[:, None], to_host(own.members)
-            middles = ends[1][members]
-            leading = [*numbers[members], *_coordinates(middles, stretch), np.abs(middles[0] - middles[1])]
+            _, middle, _ = ends
+            first, second = middles = middle[members]
+            leading = [*numbers[members], *_coordinates(middles, stretch), np.abs(first - second)]
         else:
             length = np.exp2(to_host(segments.values["length"])) * canvas.scale[:, None]
             leading = [*_coordinates(ends, stretch), length]

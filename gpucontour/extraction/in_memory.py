@@ -12,8 +12,9 @@ from gpucontour.classify.routes import is_sheet
 from gpucontour.data.pictures import PictureSource, read_picture
 from gpucontour.extraction.account import Account, summaries
 from gpucontour.extraction.descriptors import DescriptorRows, DescriptorTable, contour_places, describe_tables
+from gpucontour.extraction.millimetres import resolution, with_millimetres
 from gpucontour.extraction.request import Request
-from gpucontour.extraction.tables import PLAIN_PRESET, Columns, resolution, with_millimetres
+from gpucontour.extraction.tables import PLAIN_PRESET, Columns
 from gpucontour.model import Model
 from gpucontour.settings import settings_for
 from gpucontour.specimens.canvas import Canvas

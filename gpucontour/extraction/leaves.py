@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import joined_arrays
@@ -49,7 +50,7 @@ class LeafTable(ABC):
         """What stands between ``leaf`` and the species."""
 
     @abstractmethod
-    def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
+    def values(self, sheet: Sheet, thing: Measured) -> dict[str, ArrayLike]:
         """One thing's fields. If it has a ``point``, that says how many rows it gets."""
 
     def no_rows(self) -> np.ndarray:
@@ -62,14 +63,16 @@ class LeafTable(ABC):
 
     def _arrays(self, sheet: Sheet) -> dict[str, np.ndarray]:
         parts, answers = [self.no_rows()], self.namer.answers(sheet) if self.namer else None
+        row_type = parts[0].dtype
         for at, thing in enumerate(sheet.things):
             values = self.values(sheet, thing) | {"leaf": thing.number, "px_per_mm": thing.view.px_per_mm}
             if answers is not None:
                 values["answer"] = answers[at]
-            parts.append(np.empty(np.size(values.get("point", 0)), parts[0].dtype))  # type: ignore[arg-type]
-            for name in parts[0].dtype.names or ():
-                parts[-1][name] = values.get(name, np.nan)
-        rows = np.concatenate(parts, dtype=parts[0].dtype)
+            own_rows = np.empty(np.size(values.get("point", 0)), row_type)
+            for name in row_type.names or ():
+                own_rows[name] = values.get(name, np.nan)
+            parts.append(own_rows)
+        rows = np.concatenate(parts, dtype=row_type)
         drawn = np.frombuffer(draw_check(sheet) if self.check else b"", np.uint8)
         return summary_of(sheet) | {
             "counts": np.array([len(rows)]),
@@ -100,7 +103,7 @@ class OutlineTable(LeafTable):
         measures: Fields = {name: bool if name in FLAGS else np.float32 for name in MEASURES}
         return measures | {"reading_order": np.int32, "role": np.int8} | dict.fromkeys(TRAITS, np.float32)
 
-    def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
+    def values(self, sheet: Sheet, thing: Measured) -> dict[str, ArrayLike]:
         outline = thing.outline
         values = {name: getattr(outline, name) for name in (*MEASURES, "role")} | {"reading_order": thing.reading_order}
         if thing.traits:
@@ -125,7 +128,7 @@ class ShapeTable(LeafTable):
     def fields(self) -> Fields:
         return {**dict.fromkeys(("point", "x", "y", "x_px", "y_px"), np.float32), **dict.fromkeys(BLADE_FLAGS, bool)}
 
-    def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
+    def values(self, sheet: Sheet, thing: Measured) -> dict[str, ArrayLike]:
         if (blade := thing.blade) is None:
             return _flags(thing)
         points = evenly_spaced(blade, self.points)
@@ -144,7 +147,7 @@ class FourierTable(LeafTable):
     def fields(self) -> Fields:
         return {**dict.fromkeys(BLADE_FLAGS, bool), "coefficients": (np.float32, 4 * self.harmonics)}
 
-    def values(self, sheet: Sheet, thing: Measured) -> dict[str, object]:
+    def values(self, sheet: Sheet, thing: Measured) -> dict[str, ArrayLike]:
         if (blade := thing.blade) is None:
             return _flags(thing)
         return _flags(thing) | {"coefficients": fourier_coefficients(blade, self.harmonics)}
@@ -155,6 +158,6 @@ class FourierTable(LeafTable):
         return dict(zip(fourier_names(self.harmonics), np.ascontiguousarray(values.T), strict=True))
 
 
-def _flags(thing: Measured) -> dict[str, object]:
+def _flags(thing: Measured) -> dict[str, ArrayLike]:
     from_base = thing.traits is not None and thing.traits.has_base
     return {name: getattr(thing.outline, name) for name in FLAGS} | {"from_base": from_base}

@@ -10,8 +10,9 @@ from gpucontour.encode.encoder import histogram_encoder
 from gpucontour.errors import SettingsError
 from gpucontour.extraction.descriptors import DescriptorTable
 from gpucontour.extraction.leaves import FourierTable, LeafTable, OutlineTable, ShapeTable
+from gpucontour.extraction.millimetres import resolution
 from gpucontour.extraction.species import Namer
-from gpucontour.extraction.tables import EMPTY, LEAF_TABLES, PLAIN_PRESET, TableJob, resolution
+from gpucontour.extraction.tables import EMPTY, LEAF_TABLES, PLAIN_PRESET, TableJob
 from gpucontour.extraction.vectors import VectorTable
 from gpucontour.model import Model
 from gpucontour.model_file import as_model

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -12,8 +11,7 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 
 from gpucontour.data.escaping import spreadsheet_cell
-from gpucontour.data.samples import Sample
-from gpucontour.extraction.tables import Columns
+from gpucontour.extraction.parts import Part
 from gpucontour.extraction.tps import tps_record
 from gpucontour.traits.parameters import COUNTS
 
@@ -21,16 +19,6 @@ SUFFIXES = (".parquet", ".csv", ".tps")
 _TEXT_COLUMNS = ("path", "label", "plant", "status")
 # Whole numbers that may be empty, which NumPy holds as floats.
 _NULLABLE = (*COUNTS, "point")
-
-
-@dataclass(frozen=True)
-class Part:
-    """Consecutive pictures, with each one's status and number of rows, and those rows."""
-
-    samples: Sequence[Sample]
-    status: np.ndarray
-    counts: np.ndarray
-    columns: Columns
 
 
 @contextmanager

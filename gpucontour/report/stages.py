@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,21 +17,28 @@ from gpucontour.report.palette import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, P
 from gpucontour.report.plate import GAP, MARGIN, WIDTH, Plate, cropped, draw_lines, faded, panel_size, smoothed
 from gpucontour.settings import Settings, settings_for
 
+
+class _Style(NamedTuple):
+    name: str
+    colour: str
+    marker: str = ""
+
+
 # More pairs than this of one type would hide each other.
 PAIRS_OF_EACH_TYPE = 4
 _SHAPES = {
-    Shape.STRAIGHT: ("straight", "#4d4d4d"),
-    Shape.BOW_LEFT: ("convex arc", ORANGE),
-    Shape.BOW_RIGHT: ("concave arc", SKY),
-    Shape.INFLEXION: ("inflexion", "#e4e4e4"),
-    Shape.NO_WINDOW: ("window does not fit", "white"),
+    Shape.STRAIGHT: _Style("straight", "#4d4d4d"),
+    Shape.BOW_LEFT: _Style("convex arc", ORANGE),
+    Shape.BOW_RIGHT: _Style("concave arc", SKY),
+    Shape.INFLEXION: _Style("inflexion", "#e4e4e4"),
+    Shape.NO_WINDOW: _Style("window does not fit", "white"),
 }
 _PAIRS = {
-    "closure": ("closure ( )", VERMILION, "o"),
-    "ribbon": ("ribbon | |", GREEN, "s"),
-    "hyperbola": ("hyperbola ) (", BLUE, "X"),
-    "corner": ("corner V", INK, "v"),
-    "nesting": ("nesting ( (", PURPLE, "D"),
+    "closure": _Style("closure ( )", VERMILION, "o"),
+    "ribbon": _Style("ribbon | |", GREEN, "s"),
+    "hyperbola": _Style("hyperbola ) (", BLUE, "X"),
+    "corner": _Style("corner V", INK, "v"),
+    "nesting": _Style("nesting ( (", PURPLE, "D"),
 }
 _TITLE, _LEGEND = 0.35, 0.35
 _PLATE = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
@@ -135,7 +142,9 @@ def _found(plate: Plate, stages: Stages, top: float, size: complex) -> None:
 
 def _edge_pixels(contrast: np.ndarray) -> np.ndarray:
     darkness = np.sqrt(contrast / max(contrast.max(), 1))
-    return np.repeat((255 * (1 - (0.15 + 0.85 * darkness) * (contrast > 0))).astype(np.uint8)[..., None], 3, axis=2)
+    ink = (0.15 + 0.85 * darkness) * (contrast > 0)
+    grey = (255 * (1 - ink)).astype(np.uint8)
+    return np.dstack([grey] * 3)
 
 
 def _contours(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
@@ -144,22 +153,23 @@ def _contours(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
     return {"linked edges": {"color": SKY}, "outline": {"color": INK}}
 
 
-def _marks(stages: Stages) -> np.ndarray:
+def _ticks(stages: Stages) -> np.ndarray:
     """Round numbers of steps along the chosen contour, which tie its picture to its space."""
     points = len(stages.contour)
-    step = next(step for power in range(9) for factor in (1, 2, 5) if 10 * (step := factor * 10**power) >= points)
+    round_steps = (factor * 10**power for power in range(9) for factor in (1, 2, 5))
+    step = next(step for step in round_steps if 10 * step >= points)
     return np.arange(0, points - step // 3, step)
 
 
 def _one_contour(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
     draw_lines(axes, [stages.contour], colors=VERMILION, linewidths=1.4)
-    marks = _marks(stages)
-    places = stages.contour[marks]
+    ticks = _ticks(stages)
+    places = stages.contour[ticks]
     axes.scatter(places.real, places.imag, 12, INK, zorder=3)
     # A short contour has no room for more than its first number.
     roomy = np.ptp(stages.contour.real) + np.ptp(stages.contour.imag) > 0.5 * abs(np.subtract(*stages.view.window))
-    for mark, place in zip(marks if roomy else marks[:1], places, strict=False):
-        axes.annotate(str(mark), (place.real, place.imag), (4, 3), textcoords="offset points", size=8, bbox=_PLATE)
+    for tick, place in zip(ticks if roomy else ticks[:1], places, strict=False):
+        axes.annotate(str(tick), (place.real, place.imag), (4, 3), textcoords="offset points", size=8, bbox=_PLATE)
     return {"steps along it, as in e": {"color": VERMILION, "marker": "o", "ms": 3.5, "mfc": INK, "mec": INK}}
 
 
@@ -167,10 +177,10 @@ def _space(plate: Plate, stages: Stages, top: float, height: float) -> None:
     plate.text(MARGIN, top - 0.15, "e  Local/global space of that contour", 10, weight="bold")
     left = MARGIN + 0.55
     axes = plate.axes(left, top + 0.08, WIDTH / 2 - left - 0.3, height - 0.5)
-    colours = np.array([to_rgb(_SHAPES[shape][1]) for shape in sorted(_SHAPES)])
+    colours = np.array([to_rgb(_SHAPES[shape].colour) for shape in sorted(_SHAPES)])
     axes.imshow(colours[stages.space], origin="lower", aspect="auto", interpolation="none")
     axes.set_axis_on()
-    axes.set_xticks(_marks(stages))
+    axes.set_xticks(_ticks(stages))
     axes.set_yticks(range(len(HALF_WINDOWS)), (2 * HALF_WINDOWS).astype(str))
     axes.set_xlabel("steps along the contour", size=9)
     axes.set_ylabel("window, in steps", size=9)
@@ -178,7 +188,7 @@ def _space(plate: Plate, stages: Stages, top: float, height: float) -> None:
     axes.spines[:].set(color=GREY, linewidth=0.6)
     present = [_SHAPES[shape] for shape in _SHAPES if shape in stages.space]
     swatch = {"linestyle": "", "marker": "s", "ms": 8, "mec": GREY, "mew": 0.5}
-    plate.legend(MARGIN, top + height + 0.03, {name: swatch | {"color": colour} for name, colour in present}, 5)
+    plate.legend(MARGIN, top + height + 0.03, {own.name: swatch | {"color": own.colour} for own in present}, 5)
 
 
 def _segments(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
@@ -188,8 +198,9 @@ def _segments(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:
     away = np.minimum(0.004 * diagonal + 0.05 * np.abs(steps).sum(axis=1), 0.018 * diagonal)
     leftward = away * (1.0 * (kinds == Shape.BOW_LEFT) - (kinds == Shape.BOW_RIGHT))
     paths = paths - 1j * leftward[:, None] * np.exp(1j * np.angle(steps))
-    draw_lines(axes, paths, colors=[_SHAPES[kind][1] for kind in kinds], linewidths=1.1)
-    return {f"{name}: {np.sum(kinds == kind)}": {"color": colour} for kind, (name, colour) in [*_SHAPES.items()][:3]}
+    draw_lines(axes, paths, colors=[_SHAPES[kind].colour for kind in kinds], linewidths=1.1)
+    styles = {kind: _SHAPES[kind] for kind in (Shape.STRAIGHT, Shape.BOW_LEFT, Shape.BOW_RIGHT)}
+    return {f"{own.name}: {np.sum(kinds == kind)}": {"color": own.colour} for kind, own in styles.items()}
 
 
 def _pairs(axes: Axes, stages: Stages) -> dict[str, dict[str, Any]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpucontour.traits.curves import amplitude, length_of
+from gpucontour.traits.curves import amplitude, distances_along, length_of
 
 AXIS = np.linspace(0, 1, 17)
 # Takes offsets from a chord to the nearest polynomial of degree 4 that is 0 at both ends, so that teeth do not count.
@@ -56,7 +56,7 @@ def axis_of(margin: np.ndarray, apex: int, *, may_bend: bool) -> Axis:
         return Axis(straight, abs(chord), (margin - base) * abs(chord) / chord)
     points = straight + bend * bow
     share = np.interp(np.arange(count), (0, apex, count), (0, 1, 0))
-    walked = np.concatenate([[0], np.abs(np.diff(points)).cumsum()])
+    walked = distances_along(points)
     heading = np.interp(share, AXIS, np.gradient(points))
     offset = (margin - np.interp(share, AXIS, points)) * heading.conj() / np.abs(heading)
     return Axis(points, float(walked[-1]), np.interp(share, AXIS, walked) + offset)

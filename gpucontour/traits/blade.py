@@ -67,7 +67,8 @@ def _is_base(ring: np.ndarray, ends: Ends, odds: np.ndarray, best: int) -> bool:
         # A tooth or the tip of a lobe may look like a stub.
         return odds[best] > LIKELY and is_mirror_line(thinned(rays, MIRROR_POINTS), ray)
     opposite = np.abs((ends.tip - ends.tip[best]) % len(ring) / len(ring) - 0.5) < OPPOSITE
-    return odds[best] > min(LIKELY, max(POSSIBLE, odds[opposite].max(initial=-np.inf) + LEAD))
+    to_lead = odds[opposite].max(initial=-np.inf) + LEAD
+    return odds[best] > min(LIKELY, max(POSSIBLE, to_lead))
 
 
 def _without_stalk(ring: np.ndarray, tip: int, holes: Sequence[np.ndarray], *, oriented: bool) -> Blade:

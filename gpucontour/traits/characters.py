@@ -7,7 +7,7 @@ import numpy as np
 
 from gpucontour.specimens.outlines import Outline
 from gpucontour.specimens.tracing import LEAF_SIZE
-from gpucontour.traits.curves import evenly
+from gpucontour.traits.curves import evenly, spacing_of
 from gpucontour.traits.measure import leaf_traits
 from gpucontour.traits.shapes import evenly_spaced
 
@@ -95,7 +95,7 @@ def _coarser(ring: np.ndarray, factor: float) -> np.ndarray:
     """About the ring that pixels so many times as large would give: as blurred, and with its points as far apart."""
     if factor < 1.05:
         return ring
-    step = float(np.median(np.abs(np.diff(ring))))
+    step = spacing_of(ring)
     even = evenly(ring, step)
     blur = PIXEL_BLUR * np.sqrt(factor**2 - 1)
     gaussian = np.exp(-2 * (np.pi * blur * np.fft.fftfreq(len(even))) ** 2)

@@ -34,9 +34,14 @@ def left_of(direction: np.ndarray | complex, offset: np.ndarray) -> np.ndarray:
     return (direction * offset.conjugate()).imag / (np.abs(direction) + TINY)
 
 
+def distances_along(curve: np.ndarray) -> np.ndarray:
+    """How far each point lies from the first, by way of those between."""
+    return np.concatenate([[0], np.abs(curve[1:] - curve[:-1]).cumsum()])
+
+
 def along(curve: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The places at these shares of the curve's length."""
-    walked = np.concatenate([[0], np.abs(curve[1:] - curve[:-1]).cumsum()])
+    walked = distances_along(curve)
     return np.interp(shares * walked[-1], walked, curve)
 
 

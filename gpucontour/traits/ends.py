@@ -78,7 +78,8 @@ def _joints(walks: np.ndarray, widths: np.ndarray, widest: float, pixel: float) 
     before_blade = order < in_blade.argmax(axis=1)[:, None]
     lengths = np.maximum(walks - widths / 2, 0)
     # Thin counts for more than long, so that the waist stays out of a blade that tapers into its stalk.
-    waist = np.maximum(widths[each, (before_blade * lengths / (widths + 0.01) ** 1.5).argmax(axis=1)], THINNEST)
+    thinness = before_blade * lengths / (widths + 0.01) ** 1.5
+    waist = np.maximum(widths[each, thinness.argmax(axis=1)], THINNEST)
 
     def last_under(width: np.ndarray) -> np.ndarray:
         return (order * (before_blade & (widths < width[:, None] + pixel))).max(axis=1)

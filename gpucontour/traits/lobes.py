@@ -67,7 +67,9 @@ def between_lobes(margin: np.ndarray, size: float, sinuses: Sinuses) -> Sinuses:
     arcs = pairwise([0, *sinuses.bottom.tolist(), len(margin) - 1])
     low = np.array([_heights(margin[first : last + 1]).max() < LEAST_HEIGHT * size for first, last in arcs])
     depths = np.concatenate([[np.inf], sinuses.depth, [np.inf]])
-    sinuses = sinuses[~((low[:-1] & (sinuses.depth <= depths[:-2])) | (low[1:] & (sinuses.depth < depths[2:])))]
+    ends_low_arc = low[:-1] & (sinuses.depth <= depths[:-2])
+    starts_low_arc = low[1:] & (sinuses.depth < depths[2:])
+    sinuses = sinuses[~(ends_low_arc | starts_low_arc)]
     beside = np.concatenate([[0], sinuses.depth, [0]])
     return sinuses[sinuses.depth > SECOND_ORDER * np.minimum(beside[:-2], beside[2:])]
 

@@ -25,6 +25,8 @@ SPAN_FOR_NO_TEETH = 220
 # that is this share of the stretch within 3 steps of it.
 CUT, ABRUPT = 0.15, 0.7
 
+_NO_PLACES = dict.fromkeys(("axis", "stalk", "teeth", "lobes", "leaflets"), NO_POINTS)
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -73,7 +75,7 @@ def leaf_traits(rings: Sequence[np.ndarray], holes: Sequence[np.ndarray] = (), *
     values = dict.fromkeys(TRAITS, np.nan)
     area = _area_of(rings)
     values["tissue_area_px2"] = area - _area_of(holes)
-    unmeasured = Traits(values, *[NO_POINTS] * 6)
+    unmeasured = Traits(values, blade=NO_POINTS, **_NO_PLACES)
     if not len(rings) or len(rings[0]) < LEAST_SPAN:
         return unmeasured
     step = spacing_of(rings[0])
@@ -111,7 +113,7 @@ def _measure(blade: Blade) -> tuple[dict[str, float], dict[str, np.ndarray]]:
     lobed = not compound and is_lobed(sinuses, apex, size)
     axis = axis_of(margin, apex, may_bend=not (lobed or compound))
 
-    places = {"axis": NO_POINTS, "stalk": blade.stalk, "teeth": NO_POINTS, "lobes": NO_POINTS, "leaflets": NO_POINTS}
+    places = _NO_PLACES | {"stalk": blade.stalk}
     values = {
         "blade_area_px2": area - compound * _area_of(blade.holes),
         "solidity": solidity(margin, axis),

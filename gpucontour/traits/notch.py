@@ -55,7 +55,8 @@ def from_notch(
     error = lopsidedness(points - centre, apexes - bases) / size
     # The basal sinus comes near the centre, and the apex opposite it lies far out.
     inward, outward = np.abs(bases - centre), np.abs(apexes - centre)
-    best = int((error + PLACE_WEIGHT * (np.maximum(inward / size, NEAR_CENTRE) - outward / size)).argmin())
+    misplacement = np.maximum(inward / size, NEAR_CENTRE) - outward / size
+    best = int((error + PLACE_WEIGHT * misplacement).argmin())
     rivals = np.delete(sinuses.depth, best).max(initial=0) if best < len(sinuses) else 0
     stands_out = inward[best] < DEEP_NOTCH * size or (best < len(sinuses) and sinuses.depth[best] > 1.5 * rivals)
     if error[best] > LOPSIDED or outward[best] < APEX_REACH * radius.max() or not stands_out:

@@ -147,7 +147,10 @@ def _read(pixels: np.ndarray, lines: np.ndarray, zoom: int) -> _Reading | None:
     present = (light - dark)[:, strongest] > 0.2 * usual
     # A row is followed a little beyond its ends.
     runs = np.flatnonzero(ndimage.binary_erosion(present, iterations=2))
-    if usual <= 0 or len(runs) < LEAST_LINES - 4 or present[row := slice(runs[0] - 2, runs[-1] + 3)].mean() < 0.85:
+    if usual <= 0 or len(runs) < LEAST_LINES - 4:
+        return None
+    row = slice(runs[0] - 2, runs[-1] + 3)
+    if present[row].mean() < 0.85:
         return None
     if _lines_go_on(pixels, places[row], steps[row], usual):
         return _Reading((lines[row] + HALF) * zoom, 0, slice(None))

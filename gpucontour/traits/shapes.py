@@ -6,6 +6,7 @@ Outlines are complex points ``x + 1j * y`` of a picture, with y pointing down. T
 import numpy as np
 
 from gpucontour.specimens.shapes import swept
+from gpucontour.traits.curves import distances_along
 
 POINTS = 200
 HARMONICS = 20
@@ -32,7 +33,7 @@ def evenly_spaced(outline: np.ndarray, count: int = POINTS) -> np.ndarray:
     [0j, 1j, 2j, (1+2j)]
     """
     closed = _closed_anticlockwise(outline)
-    along = np.concatenate([[0], np.abs(np.diff(closed)).cumsum()])
+    along = distances_along(closed)
     return np.interp(np.linspace(0, along[-1], count, endpoint=False), along, closed)
 
 

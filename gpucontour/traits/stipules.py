@@ -23,11 +23,12 @@ def without_stipules(ring: np.ndarray, span: float) -> tuple[np.ndarray, complex
     across = (share > SMALLEST) & (share < LARGEST)
     if not across.any():
         return None
-    first, arc = first[across], arc[across]
+    first, arc, share = first[across], arc[across], share[across]
     # The cut that takes most is at the blade; of those beyond it, the one that takes least is at the stipules.
     outer = arc.argmax()
     beyond = np.flatnonzero((first - first[outer]) % len(points) + arc <= arc[outer])
-    inner = beyond[np.where(2 * share[across][beyond] > share[across][outer], arc[beyond], len(points)).argmin()]
+    takes_most_of_it = 2 * share[beyond] > share[outer]
+    inner = beyond[np.where(takes_most_of_it, arc[beyond], len(points)).argmin()]
     start, end = first[inner] * stride, (first[inner] + arc[inner]) % len(points) * stride
     rest = starting_at(ring, end)[: (start - end) % len(ring) + 1]
     return evenly(rest, 1), (rest[0] + rest[-1]) / 2

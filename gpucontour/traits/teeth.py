@@ -64,7 +64,8 @@ def _are_ripples(tips: np.ndarray, sinuses: Sinuses) -> bool:
     if np.median(sinuses.opening) < BLUNT or np.median(sinuses.depth) > RIPPLE:
         return False
     lean = np.mean(np.abs(tips - sinuses.bottom) / (sinuses.after - sinuses.before)) - 0.5
-    return bool(abs(lean) < LEAN and np.median(np.abs(np.diff(np.log(np.diff(tips))))) > UNEVEN)
+    log_spacings = np.log(np.diff(tips))
+    return bool(abs(lean) < LEAN and np.median(np.abs(np.diff(log_spacings))) > UNEVEN)
 
 
 def _sinuses(margin: np.ndarray, half_window: int, least_depth: float) -> Sinuses:

@@ -8,6 +8,7 @@ from gpucontour.specimens.findings import Finding
 from gpucontour.specimens.outlines import Outline
 from gpucontour.specimens.records import Role
 from gpucontour.specimens.shapes import swept
+from gpucontour.traits.curves import along, closed
 from gpucontour.traits.references import Doubt, Reference, Scale, agree
 
 # A smaller reference, in decoded pixels or as a share of the picture's long side, would give too coarse a scale.
@@ -66,9 +67,7 @@ def _least_size(finding: Finding) -> float:
 
 def _stations(ring: np.ndarray) -> np.ndarray:
     """Evenly spaced points about their centre."""
-    closed = np.append(ring, ring[0])
-    walked = np.append(0, np.abs(np.diff(closed)).cumsum())
-    points = np.interp(np.linspace(0, walked[-1], STATIONS, endpoint=False), walked, closed)
+    points = along(closed(ring), np.arange(STATIONS) / STATIONS)
     return points - points.mean()
 
 

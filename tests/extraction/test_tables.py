@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from gpucontour import ContourFeatures, Execution, extract
 from gpucontour.cli import app
 from gpucontour.errors import OutputError, SettingsError, UnreadablePictureError
-from gpucontour.extraction import files
+from gpucontour.extraction import parts
 from gpucontour.extraction.in_memory import describe
 from gpucontour.extraction.leaves import LeafTable
 from gpucontour.extraction.tables import EMPTY, LEAF_TABLES
@@ -95,8 +95,8 @@ def test_no_picture_is_lost_and_csv_equals_parquet(table, manifest, tmp_path):
 
 @pytest.mark.parametrize("table", ["segments", "pairs"])
 def test_rows_are_those_of_describe_however_they_are_split_into_parts(table, leaves, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "PART_BYTES", 1)
-    monkeypatch.setattr(files, "PART_BYTES_PER_COLUMN", 0)
+    monkeypatch.setattr(parts, "PART_BYTES", 1)
+    monkeypatch.setattr(parts, "PART_BYTES_PER_COLUMN", 0)
     paths = sorted((leaves / "train").glob("*/*"))[:35]
     monkeypatch.setattr("gpucontour.batches.tasks.TASK_PICTURES", 8)
     extract(paths, tmp_path / "t.parquet", table=table, preset="fast", execution=ONE_CORE)
