@@ -1,7 +1,9 @@
 """The public names, and what the package imports."""
 
+import ast
 import subprocess
 import sys
+from pathlib import Path
 
 import gpucontour
 
@@ -16,3 +18,13 @@ def test_every_public_name_can_be_imported():
         assert gpucontour.__getattr__(name).__name__ == name
     assert set(gpucontour.__all__) <= set(dir(gpucontour))
     assert not hasattr(gpucontour, "no_such_name")
+
+
+def test_nothing_in_the_package_imports_opencv():
+    """Its several distributions overwrite each other, so it may not come with ours."""
+    files = Path(gpucontour.__file__).parent.rglob("*.py")
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+    libraries = {module.partition(".")[0] for module in modules}
+    assert "numpy" in libraries and "cv2" not in libraries

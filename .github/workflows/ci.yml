@@ -54,6 +54,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.15"
-      - run: pip install --prefer-binary . pandas pytest
+      - run: pip install --prefer-binary . opencv-python-headless pandas pytest
       - run: gpucontour demo
       - run: pytest tests/frozen

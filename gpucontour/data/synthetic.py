@@ -7,9 +7,8 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from gpucontour.errors import DataError
 
@@ -47,7 +46,9 @@ _FORMS = {
 SPECIES = tuple(sorted(_FORMS))
 
 _MARGIN_POINTS = 600
-_SUBPIXEL_BITS = 4
+_SUPERSAMPLING = 3  # Pillow draws without antialiasing.
+_SCANNERS_BLUR = ImageFilter.BoxBlur(0.25)
+_COARSE = 64  # The side of the pictures that hold slow changes of colour.
 _GREENS = np.array([(44, 92, 48), (66, 122, 52), (104, 142, 52), (146, 150, 58)])
 
 
@@ -84,8 +85,7 @@ def draw_leaf(species: str, seed: int, size: int = 512) -> np.ndarray:
     shift = size * complex(*rng.uniform(0.46, 0.54, 2)) - scale * (low + high) / 2
 
     def placed(points: np.ndarray) -> np.ndarray:
-        points = (posed(points) * scale + shift) * 2**_SUBPIXEL_BITS
-        return np.stack([points.real, points.imag], axis=-1).round().astype(np.int32)
+        return posed(points) * scale + shift
 
     return _paint(rng, size, placed(outline), placed(stalk), [*map(placed, main_veins)], [*map(placed, side_veins)])
 
@@ -176,36 +176,55 @@ def _paint(
     main_veins: list[np.ndarray],
     side_veins: list[np.ndarray],
 ) -> np.ndarray:
-    """Paint curves given in fixed-point pixels. Colour is drawn alike for all species, so it tells nothing of them."""
+    """Paint curves given in pixels. Colour is drawn alike for all species, so it tells nothing of them."""
     tone = rng.beta(1.6, 2.2) * (len(_GREENS) - 1)
     green = np.array([np.interp(tone, range(len(_GREENS)), channel) for channel in _GREENS.T])
     pale = green + rng.uniform(0.3, 0.5) * (np.array([215, 230, 150]) - green)
     paper = rng.uniform(236, 248) - rng.uniform(0, 1) * np.array([0, 3, 11])
 
-    def stroke(canvas: np.ndarray, curves: list[np.ndarray], colour: np.ndarray, width: float) -> None:
-        thickness = max(1, round(width * size / 512))
-        cv2.polylines(canvas, curves, False, colour.tolist(), thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
-
-    def enlarged(small: np.ndarray) -> np.ndarray:
-        return cv2.resize(np.clip(small, 0, 255).astype(np.uint8), (size, size))
+    def enlarged(coarse: np.ndarray) -> Image.Image:
+        return Image.fromarray(np.clip(coarse, 0, 255).astype(np.uint8)).resize((size, size), Image.Resampling.BILINEAR)
 
     def clouds(cells: int, strength: float) -> np.ndarray:
-        return cv2.resize(rng.normal(0, strength, (cells, cells)), (64, 64), interpolation=cv2.INTER_CUBIC)[..., None]
+        noise = Image.fromarray(rng.normal(0, strength, (cells, cells)).astype(np.float32))
+        return np.asarray(noise.resize((_COARSE, _COARSE), Image.Resampling.BICUBIC))[..., None]
 
+    def lay(picture: Image.Image, colour: np.ndarray, strokes: list[tuple[np.ndarray, float]]) -> None:
+        cover, corner = _coverage(strokes)
+        picture.paste(tuple(round(level) for level in colour), corner, cover)
+
+    # The widths of lines, in pixels.
+    thin, thick, stalk_width = 1.3 * max(1, size / 512), 1 + size / 256, 1.4 + max(1, size / 128)
     blade = enlarged(green * (1 + clouds(3, 0.09) + clouds(40, 0.018)) + clouds(5, 4) * np.array([1.5, 0.7, 0]))
-    stroke(blade, side_veins, pale, 1)
-    stroke(blade, main_veins, pale, 1)
-    stroke(blade, [vein[:16] for vein in main_veins], pale, 2)
-    stroke(blade, [outline], green * 0.82, 2)
+    lay(blade, pale, [(vein, thin) for vein in side_veins + main_veins] + [(vein[:16], thick) for vein in main_veins])
+    lay(blade, green * 0.82, [(outline[::3], thick)])
 
-    mask = np.zeros((size, size), dtype=np.uint8)
-    cv2.fillPoly(mask, [outline], [255], cv2.LINE_AA, _SUBPIXEL_BITS)
-    shadow = cv2.GaussianBlur(np.roll(cv2.resize(mask, (64, 64)), 1, axis=0), (0, 0), 1)[..., None] / 255
-    sheet = enlarged((paper + clouds(3, 2)) * (1 - rng.uniform(0.04, 0.14) * shadow))
-    stroke(sheet, [stalk], pale * np.array([0.95, 0.8, 0.7]), 4)
-    cover = cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB)
-    picture = cv2.add(cv2.multiply(blade, cover, scale=1 / 255), cv2.multiply(sheet, 255 - cover, scale=1 / 255))
+    mask = Image.new("L", (size, size))
+    mask.paste(*_coverage([(outline, 1)], filled=True))
+    shadow = ImageChops.offset(mask.resize((_COARSE, _COARSE), Image.Resampling.BOX), 0, 1)
+    shade = np.asarray(shadow.filter(ImageFilter.GaussianBlur(1)))[..., None] / 255
+    sheet = enlarged((paper + clouds(3, 2)) * (1 - rng.uniform(0.04, 0.14) * shade))
+    lay(sheet, pale * np.array([0.95, 0.8, 0.7]), [(stalk, stalk_width)])
+    sheet.paste(blade, mask=mask)
 
-    grain = cv2.cvtColor(rng.integers(0, 256, (size, size), dtype=np.uint8), cv2.COLOR_GRAY2RGB)
+    grain = Image.fromarray(rng.integers(0, 256, (size, size), dtype=np.uint8))
     strength = rng.uniform(0.015, 0.04)
-    return cv2.addWeighted(cv2.GaussianBlur(picture, (3, 3), 0.6), 1, grain, strength, -128 * strength)
+    grain = grain.point([round(128 + strength * (level - 128)) for level in range(256)]).convert("RGB")
+    return np.array(ImageChops.add(sheet, grain, offset=-128))
+
+
+def _coverage(strokes: list[tuple[np.ndarray, float]], filled: bool = False) -> tuple[Image.Image, tuple[int, int]]:
+    """How much of each pixel the curves of these widths cover, in the box round them, and that box's corner."""
+    points = np.concatenate([curve for curve, _ in strokes])
+    margin = int(max(width for _, width in strokes)) + 3
+    left, top = int(points.real.min()) - margin, int(points.imag.min()) - margin
+    sides = int(points.real.max()) + margin - left, int(points.imag.max()) + margin - top
+    fine = Image.new("L", (sides[0] * _SUPERSAMPLING, sides[1] * _SUPERSAMPLING))
+    pen = ImageDraw.Draw(fine)
+    for curve, width in strokes:
+        # A pixel's centre lies at whole numbers.
+        path = ((curve - complex(left - 0.5, top - 0.5)) * _SUPERSAMPLING).view(float).reshape(-1, 2).tolist()
+        pen.line(path, 255, round(width * _SUPERSAMPLING))
+        if filled:
+            pen.polygon(path, 255)
+    return fine.reduce(_SUPERSAMPLING).filter(_SCANNERS_BLUR), (left, top)

@@ -9,6 +9,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from gpucontour import Execution, extract, load_model
 from gpucontour.backends.switch import get_backend
@@ -27,6 +28,8 @@ EXECUTION = Execution("cpu", 1)
 # Soft routing, a single classifier, and hard routing.
 TRAINED_ON = {"default": KINDS, "fast": KINDS[:1], "paper": KINDS}
 PICTURES_EACH = 8
+# The first training picture of every format's models. It is stored, because the drawing of leaves may change.
+LEARNT = Path(__file__).parent / "learnt.png"
 # A label is stored only where it leads by this much, so that rounding cannot change it.
 CLEAR_LEAD = 0.15
 TABLES = ("vectors", "segments", "pairs", "outlines")
@@ -90,7 +93,8 @@ def _trained(preset, network=None):
     rows = [(name, *kind, seed) for name in SPECIES for kind in TRAINED_ON[preset] for seed in range(PICTURES_EACH)]
     species, backgrounds, organs, _ = zip(*rows, strict=True)
     labels = Labels(species, None, backgrounds, organs)
-    return train([specimen(*row) for row in rows], labels, PRESETS[preset], EXECUTION, preset, network=network).model
+    pictures = [np.asarray(Image.open(LEARNT)), *(specimen(*row) for row in rows[1:])]
+    return train(pictures, labels, PRESETS[preset], EXECUTION, preset, network=network).model
 
 
 class _Colours(Network):
