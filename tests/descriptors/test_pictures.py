@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from gpucontour.data.synthetic import draw_leaf
+from gpucontour.data.synthetic import SPECIES, draw_leaf
 from gpucontour.descriptors.placement import on_canvas
 from gpucontour.encode.encoder import histogram_encoder
 from gpucontour.parameters import PARAMETERS
@@ -13,6 +13,25 @@ from gpucontour.settings import PRESETS
 from tests.shapes import GREEN, WHITE, blade, described, ellipse, mean_of, on_sheet, painted, rectangle, turned
 
 POINT_TABLES = ("outline", "edges", "coarse_edges")
+# The parameters that often fall into an outer bin, and how far beyond their range they go, in widths of that range.
+# A released range cannot be widened.
+OVERRUNS = {
+    # Synthetic leaves are of a purer green than real ones.
+    **dict.fromkeys(["left_red", "right_red", "contour_red", "between_red"], 0.15),
+    "red_step": 0.3,
+    # Paper and blades are smoother than a scene, and the step between them is steeper.
+    **dict.fromkeys(["grain_left_4", "grain_left_7", "grain_right_7", "contour_texture"], 0.15),
+    # Teeth reach the formulas' own limits, which are 1 and 1.5.
+    **dict.fromkeys(["alternation", "alternation_difference", "edginess"], 0.25),
+    "edginess_difference": 0.9,
+    # A segment round a tip or a stalk's end doubles back on itself.
+    **dict.fromkeys(["bendness", "convexity", "turning", "sharpest_turn"], 0.15),
+    **dict.fromkeys(["bulge", "swelling"], 0.35),
+    "straightness": 0.8,
+    # The two margins of a blade are long, lie far apart, and meet at its ends.
+    **dict.fromkeys(["relative_length", "contour_length", "slack_200", "opening"], 0.1),
+    **dict.fromkeys(["mid_distance", "far_distance"], 0.2),
+}
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +41,7 @@ def disc():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_declared_parameter_is_computed_finite_and_mostly_in_its_range(preset):
-    tables = described([draw_leaf("five-pointed", 0), draw_leaf("oval-toothed", 1)], preset, levels=3).tables
+    tables = described([draw_leaf(species, 0) for species in SPECIES], preset, levels=3).tables
     for name, parameters in PARAMETERS.items():
         table = tables[name]
         assert set(table.values) == set(parameters)
@@ -30,9 +49,9 @@ def test_every_declared_parameter_is_computed_finite_and_mostly_in_its_range(pre
             values = table.values[parameter.name]
             assert (values.shape, values.dtype) == (table.weight.shape, np.float32), parameter
             assert np.isfinite(values).all(), parameter
-            margin = 0.25 * (parameter.high - parameter.low)
+            margin = OVERRUNS.get(parameter.name, 1e-3) * (parameter.high - parameter.low)
             within = (parameter.low - margin <= values) & (values <= parameter.high + margin)
-            assert np.average(within, weights=table.weight) > 0.5, parameter
+            assert np.average(within, weights=table.weight) > 0.9, parameter
 
 
 def test_paper_has_the_papers_size():

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pyarrow import parquet
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from gpucontour import extract, load_model
 from gpucontour.data.copies import find_copies
@@ -17,6 +19,7 @@ from gpucontour.prediction import predict, stream_leaf_predictions
 from tests.frozen.drawing import KINDS, SHEETS, SPECIES, crowded, specimen
 from tests.frozen.write import (
     EXECUTION,
+    LEARNT,
     MEASURED,
     SCALED,
     SCALED_TABLES,
@@ -98,25 +101,48 @@ def extracted_again(table, tmp_path, inputs=MEASURED, file=None, **options):
     return stored, found
 
 
-@formats
-@pytest.mark.parametrize(("table", "keys"), [("segments", ["middle", "start"]), ("pairs", ["first", "second"])])
-def test_stored_segments_and_pairs_keep_their_columns_and_their_meaning(stored, table, keys, tmp_path, monkeypatch):
-    """Rounding may swap two rows or replace a weak one, so rows are matched by their places."""
-    monkeypatch.chdir(stored)
-    then, now = (frame[frame.status == "ok"] for frame in extracted_again(table, tmp_path))
-    assert len(now) == pytest.approx(len(then), rel=0.02)
-    places = [f"{key}_{axis}" for key in keys for axis in "xy"]
-    apart = np.abs(then[places].to_numpy()[:, None] - now[places].to_numpy()).max(axis=2)
+def same_rows(then, now):
+    """The numbers of the stored rows that are still there, each with that of a row of today's of its own.
+
+    Rounding may swap two rows or replace a weak one, so they are matched by their values.
+    """
     numbers = [name for name in then.select_dtypes("number") if not name.endswith(("segment", "pair"))]
-    gaps = np.abs(now[numbers].to_numpy()[apart.argmin(axis=1)] - then[numbers].to_numpy())
-    assert (gaps <= 0.02 * then[numbers].std().to_numpy() + 1e-3).all(axis=1).mean() > 0.9
+    leeway = 0.002 * then[numbers].std().to_numpy(float) + 1e-4
+    apart = cdist(then[numbers].to_numpy(float) / leeway, now[numbers].to_numpy(float) / leeway, "chebyshev")
+    # That distance passes over what is missing.
+    differs = (apart > 1) | now[numbers].isna().any(axis=1).to_numpy()
+    stored, found = linear_sum_assignment(differs)
+    same = ~differs[stored, found]
+    assert same.sum() >= 0.98 * max(len(then), len(now))
+    return stored[same], found[same]
+
+
+@formats
+def test_stored_segments_and_pairs_keep_their_columns_and_their_rows(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(stored)
+    matched = {}
+    for table in ("segments", "pairs"):
+        then, now = extracted_again(table, tmp_path)
+        words = ["path", "label", "plant", "status"]
+        assert now[words].drop_duplicates(ignore_index=True).equals(then[words].drop_duplicates(ignore_index=True))
+        then, now = then[then.status == "ok"], now[now.status == "ok"]
+        rows_then, rows_now = same_rows(then, now)
+        matched[table] = then.iloc[rows_then], now.iloc[rows_now]
+
+    renumbered = dict(zip(*(rows.segment for rows in matched["segments"]), strict=True))
+    for member in ("first_segment", "second_segment"):
+        numbers = zip(*(rows[member] for rows in matched["pairs"]), strict=True)
+        assert np.mean([renumbered.get(then) == now for then, now in numbers]) >= 0.95, member
 
 
 def assert_measured_alike(then, now):
+    """Row by row: all but the measures is equal, and those agree within 1% and the leeway of their unit."""
     assert now.select_dtypes(exclude="float32").equals(then.select_dtypes(exclude="float32"))
     # A disc's length has no direction.
-    for name in then.select_dtypes("float32").columns.drop("angle"):
-        assert_allclose(now[name], then[name], rtol=0.01, atol=1, err_msg=name)
+    for name in then.select_dtypes("float32").columns.drop("angle", errors="ignore"):
+        # Shares and coefficients lie round 1 or below, where a pixel's leeway would pass anything.
+        leeway = 0.01 if then[name].abs().max() <= 1.01 else 0.1 if "_mm" in name else 0.4
+        assert_allclose(now[name], then[name], rtol=0.01, atol=leeway, err_msg=name)
 
 
 @formats
@@ -152,11 +178,7 @@ def test_stored_scales_traits_and_shapes_keep_their_columns_and_meaning(table, s
         then, now = extracted_again(table, tmp_path, SCALED, file, scale=scale, **SCALED_TABLES[table])
         assert then.leaf.nunique() == 2
         assert_allclose([*then.px_per_mm, *now.px_per_mm], 4, rtol=0.005)
-        assert now.select_dtypes(exclude="float32").equals(then.select_dtypes(exclude="float32"))
-        for name in then.select_dtypes("float32").columns.drop("angle", errors="ignore"):
-            # Shares and coefficients lie round 1 or below, where a pixel's leeway would pass anything.
-            leeway = 0.01 if then[name].abs().max() <= 1.01 else 0.25 if "_mm" in name else 1
-            assert_allclose(now[name], then[name], rtol=0.01, atol=leeway, err_msg=name)
+        assert_measured_alike(then, now)
 
 
 @formats
@@ -170,7 +192,7 @@ def test_the_stored_vectors_keep_their_columns_and_values(stored, tmp_path, monk
 @formats
 def test_stored_fingerprints_go_on_matching(stored):
     model = load_model(stored / "fast.model")
-    found = predict(model, [specimen(SPECIES[0], *KINDS[0], seed) for seed in (0, 999)], EXECUTION).fingerprints
+    found = predict(model, [LEARNT, specimen(SPECIES[0], *KINDS[0], 999)], EXECUTION).fingerprints
     assert np.isin(found["sampled"], model.picture_marks).tolist() == [True, False]
     if len(model.exact_fingerprints):
         assert np.isin(found["exact"], model.exact_fingerprints).tolist() == [True, False]
