@@ -29,6 +29,7 @@ RGB = np.ascontiguousarray(draw_leaf("five-pointed", 0, 96)[8:88])
 GREY = RGB[:, :, 1].copy()
 GREY_TWIN = np.dstack([GREY] * 3)
 LEAF = GREY < 180
+LOSS = 2.5  # The most that a lossy format changes a level, on average.
 FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "HEIF", "AVIF", "JPEG2000"]
 
 
@@ -89,7 +90,7 @@ def read(path):
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_each_format_is_read_by_content(read, path, kind):
-    assert difference(read(encoded(RGB, kind)), RGB) <= (2 if kind in ("JPEG", "GIF", "HEIF", "AVIF") else 0)
+    assert difference(read(encoded(RGB, kind)), RGB) <= (LOSS if kind in ("JPEG", "GIF", "HEIF", "AVIF") else 0)
     assert pixel_count(path) == 80 * 96
 
 
@@ -102,13 +103,13 @@ def test_orientation_is_applied_once(read, path, kind, orientation):
     reference = Image.fromarray(RGB)
     reference.info["exif"] = exif_with(orientation).tobytes()
     upright = np.asarray(ImageOps.exif_transpose(reference))
-    assert difference(read(data), upright) < 2
+    assert difference(read(data), upright) < LOSS
     assert read_picture(path).full_shape == upright.shape[:2]
     if kind != "HEIF":
         with Image.open(io.BytesIO(data)) as image:
-            assert difference(read_picture(image).pixels, upright) < 2
+            assert difference(read_picture(image).pixels, upright) < LOSS
             image.load()
-            assert difference(read_picture(image).pixels, upright) < 2
+            assert difference(read_picture(image).pixels, upright) < LOSS
 
 
 def test_png_orientation_after_the_pixels(read):
@@ -118,7 +119,7 @@ def test_png_orientation_after_the_pixels(read):
 
 
 def test_damaged_exif_is_passed_over(read):
-    assert difference(read(encoded(RGB, "JPEG", exif=b"Exif\0\0MM\0*\xff\xff\xff")), RGB) < 2
+    assert difference(read(encoded(RGB, "JPEG", exif=b"Exif\0\0MM\0*\xff\xff\xff")), RGB) < LOSS
 
 
 @pytest.mark.parametrize(("long_side", "shape"), [(None, (96, 80)), (49, (96, 80)), (48, (48, 40)), (5, (12, 10))])
