@@ -18,6 +18,8 @@ RED_WEIGHT = 0.5
 COLOUR_WEIGHT = 2.0
 # Pale tissue has at least this much colour beyond a shadow's.
 LEAST_COLOUR = 3.0
+# The rows and columns of the matrices between colours and departures; the last column multiplies a 1.
+_LIGHT, _CHROMA, _OFFSET = 0, slice(1, 3), 3
 
 
 def light_of(luma: np.ndarray) -> np.ndarray:
@@ -27,21 +29,21 @@ def light_of(luma: np.ndarray) -> np.ndarray:
 
 def departure_axes(ground: np.ndarray) -> np.ndarray:
     """(pictures, 3, 4): (luma, red, yellow, 1) to darkening, and the red and yellow that shade would not give."""
-    luma, chroma = ground[:, Plane.LUMA], ground[:, Plane.RED :]
+    luma, chroma = ground[:, _LIGHT], ground[:, _CHROMA]
     tint = chroma / (luma[:, None] + FLARE)
     axes = np.zeros((len(ground), 3, 4))
-    axes[:, 0, 0], axes[:, 0, 3] = -1, luma
-    axes[:, 1:, 0], axes[:, 1:, 1:3], axes[:, 1:, 3] = -tint, np.eye(2), -FLARE * tint
+    axes[:, _LIGHT, _LIGHT], axes[:, _LIGHT, _OFFSET] = -1, luma
+    axes[:, _CHROMA, _LIGHT], axes[:, _CHROMA, _CHROMA], axes[:, _CHROMA, _OFFSET] = -tint, np.eye(2), -FLARE * tint
     return axes * (100 / light_of(luma))[:, None, None]
 
 
 def to_colours(axes: np.ndarray) -> np.ndarray:
     """(rows, 3, 3): departures to opponent colours less the ground's, which undoes ``departure_axes``."""
-    per_luma = axes[:, 0, 0]
+    per_luma = axes[:, _LIGHT, _LIGHT]
     inverse = np.zeros((len(axes), 3, 3))
-    inverse[:, 0, 0] = 1 / per_luma
-    inverse[:, 1:, 0] = axes[:, 1:, 0] / np.square(per_luma)[:, None]
-    inverse[:, 1, 1] = inverse[:, 2, 2] = -1 / per_luma
+    inverse[:, _LIGHT, _LIGHT] = 1 / per_luma
+    inverse[:, _CHROMA, _LIGHT] = axes[:, _CHROMA, _LIGHT] / np.square(per_luma)[:, None]
+    inverse[:, Plane.RED, Plane.RED] = inverse[:, Plane.YELLOW, Plane.YELLOW] = -1 / per_luma
     return inverse
 
 

@@ -69,9 +69,11 @@ def colour_axis(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
     ``moments`` holds their ``colour_moments`` as (rows, 2, 4, 4).
     """
-    means = moments[..., :3, :] / (moments[..., 3:, 3:].astype(float) + TINY)
-    colour = means[..., 3]
-    spreads = means[..., :3] - colour[..., None] * colour[..., None, :]
+    # The last row and column are products with 1: the sums of the colours, and in their corner the weight.
+    weight = moments[..., -1:, -1:].astype(float) + TINY
+    means = moments[..., :-1, :] / weight
+    products, colour = means[..., :-1], means[..., -1]
+    spreads = products - colour[..., None] * colour[..., None, :]
     plant, ground = colour.swapaxes(0, 1)
     scatter = NOISE + 0.3 * spreads[:, PLANT_CLASS] + spreads[:, GROUND_CLASS]
     direction = np.linalg.solve(scatter, (plant - ground)[..., None])[..., 0]

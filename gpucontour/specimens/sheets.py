@@ -71,24 +71,20 @@ def _are_busy(look: Look) -> np.ndarray:
     between = (_sheet_areas(look) - look.total(look.pieces.shape.area * (appearance.filled > 0.25))) / _areas(look)
     white = (grounds.luma > WHITE_LUMA) & (grounds.unevenness < 2 * EVEN) & (grounds.grain < 2 * FINE)
     uniform = (grounds.bare > UNIFORM_SHARE * between) | ((grounds.rim > 0.8) & (grounds.bare > 0.2))
-    clear_leaf = look.of_largest_leaf(
-        (appearance.green > 0.45) & (appearance.sharpness > 0.7) & (appearance.edge_share < 0.1)
-    )
-    return ~(white | uniform | clear_leaf)
+    clear_leaf = (appearance.green > 0.45) & (appearance.sharpness > 0.7) & (appearance.edge_share < 0.1)
+    return ~(white | uniform | look.of_largest_leaf(clear_leaf))
 
 
 def holder_colours(look: Look) -> dict[int, np.ndarray]:
     """By row, the colour of a sheet, a card or a dish that lies on what was taken for the ground."""
     shape, appearance, role = look.pieces.shape, look.pieces.appearance, look.pieces.role
     made = shape.is_rectangle | (role == Role.SCALE) | (role == Role.FRAME)
-    cut_sheet = (
-        (appearance.edge_share > 0.1) & (appearance.darkening < 0) & (shape.solidity > 0.95) & (appearance.green < 0.3)
-    )
-    solid = (
-        (appearance.filled > 0.25) & (shape.solidity > 0.8) & (shape.area >= LEAST_HOLDER * _areas(look)[look.picture])
-    )
+    pale = (appearance.darkening < 0) & (appearance.green < 0.3)
+    cut_sheet = pale & (appearance.edge_share > 0.1) & (shape.solidity > 0.95)
+    solid = (appearance.filled > 0.25) & (shape.solidity > 0.8)
+    large = shape.area >= LEAST_HOLDER * _areas(look)[look.picture]
     holders = {}
-    for piece in np.flatnonzero(solid & (made | cut_sheet)).tolist():
+    for piece in np.flatnonzero(solid & large & (made | cut_sheet)).tolist():
         row = int(look.picture[piece])
         if piece == look.starts[row] + shape.area[look.starts[row] : look.starts[row + 1]].argmax():
             holders[row] = appearance.margin_colour[piece]
@@ -102,10 +98,9 @@ def holds_the_leaves(inner: Finding, outer: Finding) -> bool:
     leaf, areas = inner.leaves[0], outer.pieces.shape.area
     beside = areas[outer.leaves[outer.leaves != areas.argmax()]].max(initial=0)
     fills = swept(inner.sheet).sum() > 0.6 * areas.max() and (_is_paper(inner.ground) | _is_clean(inner.ground))[0]
-    on_it = (
-        inner.pieces.appearance.edge_share[leaf] < 0.5 and beside < inner.pieces.shape.area[leaf] < 0.9 * areas.max()
-    )
-    return bool(fills and on_it) and not _are_busy(inner.look)[inner.row]
+    on_it = inner.pieces.appearance.edge_share[leaf] < 0.5
+    largest = beside < inner.pieces.shape.area[leaf] < 0.9 * areas.max()
+    return bool(fills and on_it and largest) and not _are_busy(inner.look)[inner.row]
 
 
 def may_be_crowded(patches: Grounds) -> np.ndarray:

@@ -30,6 +30,8 @@ _ROW, _COLUMN, _STRONG = range(3)
 _PIXEL, _POINT = range(2)
 _EARLIER, _LATER = range(2)
 _ENTER, _LEAVE = range(2)
+# Where a crossing lies from its pixel.
+_TO_RIGHT, _BELOW = range(2)
 # The rows of what ``maxima`` holds for a word's pixels.
 _SHIFT_X, _SHIFT_Y, _TANGENT_X, _TANGENT_Y, _PEAK = range(5)
 
@@ -238,8 +240,9 @@ def crossings(
             own, beside = uint64(cells[before, cell]), uint64(cells[before, cell] + 1)
             inside = (figure[y - 1, own] > level) + 2 * (figure[y - 1, beside] > level)
             inside += 4 * (figure[y, beside] > level) + 8 * (figure[y, own] > level)
-            ring[0], ring[1] = sides[0, before, own], sides[1, before, beside]
-            ring[2], ring[3] = sides[0, now, own], sides[1, before, own]
+            # The cell's sides, clockwise from the top.
+            ring[0], ring[1] = sides[_TO_RIGHT, before, own], sides[_BELOW, before, beside]
+            ring[2], ring[3] = sides[_TO_RIGHT, now, own], sides[_BELOW, before, own]
             for line in range(2):
                 follower[ring[_LINES[inside, line, _ENTER]]] = base + ring[_LINES[inside, line, _LEAVE]]
         waiting = listed
