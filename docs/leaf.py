@@ -1,4 +1,4 @@
-"""Remake leaf.png, the README's picture, from synthetic leaves: ``python docs/leaf.py``."""
+"""Remake leaf.png, the picture in explaining.md, from synthetic leaves: ``python docs/leaf.py``."""
 
 from pathlib import Path
 
