@@ -75,7 +75,7 @@ class Explanation:
 def explain(
     model: Model | str | os.PathLike,
     image: PictureSource,
-    against: str | None = None,
+    against: str | float | None = None,
     *,
     leaf: int | None = None,
     background: str | None = None,
@@ -92,8 +92,8 @@ def explain(
         A trained model, or its file.
     image : path, Pillow image, or NumPy or CuPy array
         One picture; an array is (height, width) or (height, width, channels).
-    against : str, optional
-        The rival species. By default the runner-up.
+    against : str or number, optional
+        The rival species, by its label in training. By default the runner-up.
     leaf : int, optional
         A leaf's number in the ``outlines`` table. By default the largest is taken.
     background, organ : str, optional
@@ -124,7 +124,7 @@ def explain(
     """
     model = as_model(model)
     examination, verdict = judge(model, image, execution, leaf, background, organ)
-    species, rival = _contestants(model, verdict, against)
+    species, rival = _contestants(model, verdict, None if against is None else str(against))
     node, means = verdict.node, model.species_means.get(verdict.node_index)
     both = [node.labels.index(label) for label in (species, rival)]
     own, other = node.centres[both].astype(np.float64)

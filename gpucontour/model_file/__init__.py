@@ -35,6 +35,7 @@ def save_model(model: Model, path: str | os.PathLike) -> None:
     >>> load_model("copy.model").preset
     'fast'
     """
+    model = as_model(model)
     write_file(Path(path), metadata_of(model), arrays_of(model))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpucontour.errors import DataError
 from gpucontour.specimens.shapes import swept
 from gpucontour.traits.axis import Axis, apex_of, axis_of, between_twins, middle_of_end
 from gpucontour.traits.blade import Blade, find_blade
@@ -72,6 +73,8 @@ def leaf_traits(rings: Sequence[np.ndarray], holes: Sequence[np.ndarray] = (), *
     >>> round(values["blade_length_px"]), values["teeth"], values["base_x"]
     (400, 0.0, nan)
     """
+    if not all(np.ndim(ring) == 1 and np.iscomplexobj(ring) for ring in (*rings, *holes)):
+        raise DataError("rings and holes must be lists of (N,) complex arrays; make (N, 2) points into x + 1j * y")
     values = dict.fromkeys(TRAITS, np.nan)
     area = _area_of(rings)
     values["tissue_area_px2"] = area - _area_of(holes)

@@ -13,9 +13,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.utils import estimator_checks
 
-from gpucontour import ContourFeatures, LdaTree, PictureWarning, PlantClassifier
+from gpucontour import ContourFeatures, LdaTree, PictureWarning, PlantClassifier, explain
 from gpucontour.data.synthetic import draw_leaf
 from gpucontour.errors import DataError, SettingsError, UnreadablePictureError
+from gpucontour.model_file import save_model
 from gpucontour.settings import Settings
 
 QUICK = {"preset": "fast", "words": 4, "n_jobs": 1}
@@ -210,3 +211,11 @@ def test_a_dask_client_does_the_work_and_survives_clone_and_pickle(classifier):
         np.testing.assert_allclose(remote.fit(X, Y).predict_proba(NEW), classifier.predict_proba(NEW), atol=1e-3)
         assert pickle.loads(pickle.dumps(remote)).scheduler == client.scheduler.address
     assert pickle.loads(pickle.dumps(remote)).scheduler is None
+
+
+def test_a_classifier_of_numbers_is_explained_by_them_and_saved_by_its_model(leaves, tmp_path):
+    paths = sorted(leaves.glob("test/*-smooth/*.jpg"))
+    classifier = PlantClassifier("fast", words=4, n_jobs=1).fit(paths, [1, 1, 0, 0])
+    assert explain(classifier.model_, paths[0], against=0).rival == "0"
+    with pytest.raises(TypeError, match="classifier's model_"):
+        save_model(classifier, tmp_path / "a.model")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from gpucontour.errors import DataError
 from gpucontour.traits.axis import axis_of
 from gpucontour.traits.curves import evenly
 from gpucontour.traits.form import angle_at
@@ -203,3 +204,10 @@ def test_any_blot_gives_finite_or_empty_traits_without_a_warning():
         with np.errstate(all="raise"):
             traits = leaf_traits([evenly(blot.real + 1j * blot.imag * rng.uniform(0.02, 1), 1)])
         assert not np.isinf([*traits.values.values()]).any()
+
+
+def test_points_in_another_form_are_refused_and_not_measured_as_nothing():
+    ring = 100 * np.exp(2j * np.pi * np.arange(600) / 600)
+    for rings in (ring, [np.column_stack([ring.real, ring.imag])]):
+        with pytest.raises(DataError, match="complex"):
+            leaf_traits(rings)
