@@ -1,5 +1,6 @@
 """Pictures to ranked species, a batch at a time: for each leaf, each picture or each plant."""
 
+import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from gpucontour.classify.routes import Names, known_routes, on_sheets
 from gpucontour.data.fingerprints import FINGERPRINTS
 from gpucontour.data.pictures import Picture, PictureSource, refuse_several_pages
 from gpucontour.encode.vectors import VectorJob
-from gpucontour.errors import SettingsError
+from gpucontour.errors import DataError, SettingsError
 from gpucontour.model import Model
 from gpucontour.specimens.canvas import Specimen, specimens_of
 from gpucontour.specimens.findings import cause_of
@@ -207,6 +208,8 @@ def stream_predictions(
     >>> sum(len(part.status) for part in stream_predictions(load_model("leaves.model"), paths))
     16
     """
+    if isinstance(sources, str | os.PathLike):
+        raise DataError(f"sources must be a list of pictures; for one, pass [{os.fspath(sources)!r}]")
     if not listed:
         refuse_several_pages(sources, unless_all_follow=True)
     given = known_routes(model.tree, len(sources), backgrounds, organs)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bench.peers.cache import cache_folder, digest, store
-from gpucontour.backends.protocol import Array, Backend
+from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.protocol import Backend
 from gpucontour.batches.records import Execution
 from gpucontour.data.samples import Sample
 from gpucontour.encode.network import Network, has_bfloat16
@@ -23,7 +24,7 @@ NETWORK, NETWORK_PRESET = "dinov2", "default"
 class CachedNetwork(Network):
     """A crop's features are found again by its very pixels, the weights and the arithmetic. Never time this."""
 
-    def features(self, backend: Backend, crops: Array) -> np.ndarray:
+    def features(self, backend: Backend, crops: DeviceArray) -> np.ndarray:
         if backend.name != "cpu":
             return super().features(backend, crops)
         folder = cache_folder(f"crops/{digest(self.name, self.checksum, has_bfloat16())}")

@@ -1,29 +1,30 @@
 """Each primitive as plain, batched array code: the yardstick for its kernels. Pictures must be of one size."""
 
-from typing import Any
-
 import numpy as np
 from numpy import complex64, float32, int32, int64
 
 from bench.gpu_check.plain_things import bare_reach as bare_reach
 from bench.gpu_check.plain_things import mark_things as mark_things
 from bench.gpu_check.plain_things import probe_views as probe_views
-from gpucontour.backends.protocol import Array, Chains, Contours, Plane, Pyramid, Resampling
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+from gpucontour.backends.protocol import Chains, Contours, Plane, Pyramid, Resampling
 
 
-def _shifted(xp: Any, planes: Array, by: int, axis: int) -> Array:
+def _shifted(xp: ArrayModule, planes: DeviceArray, by: int, axis: int) -> DeviceArray:
     size = planes.shape[axis]
     return planes.take(xp.clip(xp.arange(size) + by, 0, size - 1), axis=axis)
 
 
-def _sobel(xp: Any, smooth: Array) -> tuple[Array, Array]:
+def _sobel(xp: ArrayModule, smooth: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
     above, below = _shifted(xp, smooth, -1, -2), _shifted(xp, smooth, 1, -2)
     sums, steps = above + below + 2 * smooth, below - above
     across = _shifted(xp, sums, 1, -1) - _shifted(xp, sums, -1, -1)
     return across, _shifted(xp, steps, -1, -1) + _shifted(xp, steps, 1, -1) + 2 * steps
 
 
-def _triangles(xp: Any, start: np.ndarray, step: np.ndarray, count: int, size: int, widest: float = np.inf) -> Array:
+def _triangles(
+    xp: ArrayModule, start: np.ndarray, step: np.ndarray, count: int, size: int, widest: float = np.inf
+) -> DeviceArray:
     """(pictures, count, size) weights, with those beyond the border added to it."""
     pad = int(np.abs(start).max() + max(count * step.max() - size, 0) + step.max()) + 2
     starts, steps = xp.asarray(start)[:, None, None], xp.asarray(step)[:, None, None]
@@ -36,7 +37,12 @@ def _triangles(xp: Any, start: np.ndarray, step: np.ndarray, count: int, size: i
 
 
 def pyramid(
-    xp: Any, pictures: Array, resampling: Resampling, tiles: np.ndarray, dither: np.ndarray, gaussian: np.ndarray
+    xp: ArrayModule,
+    pictures: DeviceArray,
+    resampling: Resampling,
+    tiles: np.ndarray,
+    dither: np.ndarray,
+    gaussian: np.ndarray,
 ) -> Pyramid:
     boxes, count = resampling.boxes, len(resampling.sources)
     rgb = pictures[xp.asarray(resampling.sources)].transpose(0, 3, 1, 2).astype(float32)
@@ -56,7 +62,7 @@ def pyramid(
         colours[:, 3] *= ~xp.asarray(resampling.cleared).reshape(count, -1)[:, : colours.shape[2]]
     colours[:, :3] += xp.clip(sheets[:, 3:4] + sheets[:, 4:] * colours[:, 3:], 0, 1) * (sheets[:, :3] - colours[:, :3])
     colours = colours.reshape(count, 4, *rgb.shape[2:])
-    levels: list[Array] = []
+    levels: list[DeviceArray] = []
     for _, height, width in tiles[: len(tiles) // count]:
         if levels:
             colours = (colours + _shifted(xp, colours, 1, 2))[:, :, ::2]
@@ -70,13 +76,13 @@ def pyramid(
     return Pyramid(xp.concatenate(levels, axis=2).swapaxes(0, 1).reshape(planes.shape[1], -1), tiles, len(levels))
 
 
-def _level(pyramid: Pyramid, plane: Plane, level: int) -> Array:
+def _level(pyramid: Pyramid, plane: Plane, level: int) -> DeviceArray:
     first, height, width = pyramid.tiles[level].tolist()
     by_picture = pyramid.planes[int(plane)].reshape(len(pyramid.tiles) // pyramid.levels, -1)
     return by_picture[:, first : first + height * width].reshape(-1, height, width)
 
 
-def edges(xp: Any, pyramid: Pyramid, thresholds: Array, min_alignment: float) -> Chains:
+def edges(xp: ArrayModule, pyramid: Pyramid, thresholds: DeviceArray, min_alignment: float) -> Chains:
     slopes, strong = [], []
     for level in range(pyramid.levels):
         across, down = _sobel(xp, _level(pyramid, Plane.SMOOTH, level))
@@ -110,7 +116,7 @@ def edges(xp: Any, pyramid: Pyramid, thresholds: Array, min_alignment: float) ->
     return Chains(position, peak[kept], tile[kept].astype(int32), follower.astype(int32))
 
 
-def isolines(xp: Any, pyramid: Pyramid, height: float) -> Chains:
+def isolines(xp: ArrayModule, pyramid: Pyramid, height: float) -> Chains:
     figure = _level(pyramid, Plane.FIGURE, 0)
     other, inside = xp.stack([_shifted(xp, figure, 1, 2), _shifted(xp, figure, 1, 1)], axis=3), figure > height
     crossed = (other > height) != inside[..., None]
@@ -128,7 +134,7 @@ def isolines(xp: Any, pyramid: Pyramid, height: float) -> Chains:
     return Chains(position.astype(complex64), xp.abs(step), (picture * pyramid.levels).astype(int32), follower)
 
 
-def trace(xp: Any, chains: Chains, min_length: float, min_peaks: Array) -> Contours:
+def trace(xp: ArrayModule, chains: Chains, min_length: float, min_peaks: DeviceArray) -> Contours:
     """Pointer doubling, with as many rounds as a chain of 65,536 points needs. Lengths are in fixed point."""
     points, rounds, unit = xp.arange(len(chains.follower)), range(16), 1 << 20
     leader, linked = points.copy(), xp.flatnonzero(chains.follower >= 0)
@@ -164,7 +170,9 @@ def trace(xp: Any, chains: Chains, min_length: float, min_peaks: Array) -> Conto
     return Contours(position, contrast, owner.astype(int32), offsets.astype(int32), closed[head], chains.tile[head])
 
 
-def amplitudes(xp: Any, lines: Contours, half_windows: np.ndarray, probes: np.ndarray) -> tuple[Array, Array]:
+def amplitudes(
+    xp: ArrayModule, lines: Contours, half_windows: np.ndarray, probes: np.ndarray
+) -> tuple[DeviceArray, DeviceArray]:
     first, count = lines.offsets[lines.contour], xp.diff(lines.offsets)[lines.contour]
     index, half = xp.arange(len(first), dtype=int32) - first, xp.asarray(half_windows)[:, None]
     start, end = (lines.position[first + (index + sign * half) % count] for sign in (-1, 1))
@@ -175,22 +183,28 @@ def amplitudes(xp: Any, lines: Contours, half_windows: np.ndarray, probes: np.nd
     return left, right
 
 
-def walk(xp: Any, lines: Contours, point: Array, stride: Array, offsets: np.ndarray) -> Array:
+def walk(xp: ArrayModule, lines: Contours, point: DeviceArray, stride: DeviceArray, offsets: np.ndarray) -> DeviceArray:
     owner = lines.contour[point]
     first, count = lines.offsets[owner], xp.diff(lines.offsets)[owner]
     place = point - first + xp.floor(stride * xp.asarray(offsets)[:, None] + 0.5).astype(int32)
     return first + xp.where(lines.closed[owner], place % count, xp.minimum(xp.maximum(place, 0), count - 1))
 
 
-def chords(xp: Any, lines: Contours, point: Array, half_windows: np.ndarray, out: Array) -> None:
+def chords(xp: ArrayModule, lines: Contours, point: DeviceArray, half_windows: np.ndarray, out: DeviceArray) -> None:
     halves, stride = half_windows.astype(float32), xp.ones(len(point), float32)
     behind, ahead = (lines.position[walk(xp, lines, point, stride, way * halves)] for way in (-1, 1))
     out[0], out[1] = ((lines.position[point] - behind).conj() * (ahead - behind)).imag, xp.abs(ahead - behind)
 
 
 def sample(
-    xp: Any, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
-) -> Array:
+    xp: ArrayModule,
+    pyramid: Pyramid,
+    tile: DeviceArray,
+    origin: DeviceArray,
+    step: DeviceArray,
+    offsets: np.ndarray,
+    planes: np.ndarray,
+) -> DeviceArray:
     first, height, width = xp.asarray(pyramid.tiles.astype(int32))[tile].T
     place, plane = origin + step * xp.asarray(offsets)[:, None], xp.asarray(planes)[:, None]
     x = xp.minimum(xp.maximum(place.real, 0), (width - 1).astype(float32))
@@ -205,15 +219,23 @@ def sample(
 
 
 def sample_moments(
-    xp: Any, pyramid: Pyramid, tile: Array, origin: Array, step: Array, offsets: np.ndarray, planes: np.ndarray
-) -> Array:
+    xp: ArrayModule,
+    pyramid: Pyramid,
+    tile: DeviceArray,
+    origin: DeviceArray,
+    step: DeviceArray,
+    offsets: np.ndarray,
+    planes: np.ndarray,
+) -> DeviceArray:
     places = (xp.broadcast_to(own, origin.shape).ravel() for own in (tile, origin, step))
     values = sample(xp, pyramid, *places, np.tile(offsets.ravel(), len(planes)), planes.repeat(offsets.size))
     values = values.reshape(len(planes), len(offsets), offsets.shape[1] * len(origin), len(tile))
     return xp.stack([values.mean(axis=2), values.std(axis=2)])
 
 
-def partners(xp: Any, middle: Array, length: Array, group: Array, count: int, mismatch: float) -> Array:
+def partners(
+    xp: ArrayModule, middle: DeviceArray, length: DeviceArray, group: DeviceArray, count: int, mismatch: float
+) -> DeviceArray:
     gap, excess = middle[:, None] - middle[..., None], length[:, None] - length[..., None]
     distance = (xp.square(gap.real) + xp.square(gap.imag) + mismatch * xp.square(excess)) / length[:, None]
     usable = (group[:, None] == group[..., None]) & (group[..., None] >= 0) & ~xp.eye(group.shape[1], dtype=bool)
@@ -222,8 +244,14 @@ def partners(xp: Any, middle: Array, length: Array, group: Array, count: int, mi
 
 
 def word_sums(
-    xp: Any, values: Array, rows: np.ndarray, share: Array, slopes: np.ndarray, offsets: np.ndarray, lowest: float
-) -> Array:
+    xp: ArrayModule,
+    values: DeviceArray,
+    rows: np.ndarray,
+    share: DeviceArray,
+    slopes: np.ndarray,
+    offsets: np.ndarray,
+    lowest: float,
+) -> DeviceArray:
     values = values.take(xp.asarray(rows), axis=0).swapaxes(0, 1)
     odds = xp.asarray(slopes) @ values + xp.asarray(offsets)[:, None]
     parts = xp.exp(xp.maximum(odds - odds.max(axis=1, keepdims=True), lowest))

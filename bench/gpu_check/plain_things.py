@@ -1,30 +1,30 @@
 """The finder's primitives as plain, batched array code; see ``plain``."""
 
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 from numpy import float32, int32, int64
 
-from gpucontour.backends.protocol import Array, Limit, Pyramid, ThingRule
+from gpucontour.backends.arrays import ArrayModule, DeviceArray
+from gpucontour.backends.protocol import Limit, Pyramid, ThingRule
 
 _SIDES_WITHIN_A_VIEW = np.pad([[[0, 1, 0], [1, 1, 1], [0, 1, 0]]], ((1, 1), (0, 0), (0, 0)))
 
 
-def _planes(views: Pyramid) -> Array:
+def _planes(views: Pyramid) -> DeviceArray:
     """Darkening, red, yellow and FIGURE: (4, views, side, side)."""
     side = int(views.tiles[0, 1])
     return views.planes.reshape(4, -1, side, side)
 
 
-def _departures(xp: Any, planes: Array, rule: ThingRule) -> tuple[Array, Array, Array]:
+def _departures(xp: ArrayModule, planes: DeviceArray, rule: ThingRule) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
     """Contrast, colour and amount."""
     contrast, red, yellow = xp.abs(planes[0]), planes[1], planes[2]
     colour = xp.maximum(yellow + rule.red_weight * xp.abs(red), -red) - rule.shadow_tint * contrast
     return contrast, colour, xp.maximum(contrast, rule.colour_weight * colour)
 
 
-def _ridges(xp: Any, darkening: Array, steps: int, signs: Array) -> Array:
+def _ridges(xp: ArrayModule, darkening: DeviceArray, steps: int, signs: DeviceArray) -> DeviceArray:
     signed, ridges = darkening * signs[:, None, None], xp.zeros_like(darkening)
     before, inner, after = slice(-2 * steps), slice(steps, -steps), slice(2 * steps, None)
     in_row = xp.maximum(signed[:, inner, before], signed[:, inner, after])
@@ -33,14 +33,18 @@ def _ridges(xp: Any, darkening: Array, steps: int, signs: Array) -> Array:
     return ridges
 
 
-def probe_views(xp: Any, views: Pyramid, rule: ThingRule, steps: int, signs: Array, places: np.ndarray) -> Array:
+def probe_views(
+    xp: ArrayModule, views: Pyramid, rule: ThingRule, steps: int, signs: DeviceArray, places: np.ndarray
+) -> DeviceArray:
     planes, chosen = _planes(views), xp.asarray(places)
     _, colour, amount = _departures(xp, planes.reshape(4, len(signs), -1).take(chosen, axis=2), rule)
     ridge = _ridges(xp, planes[0], steps, signs).reshape(len(signs), -1).take(chosen, axis=1)
     return xp.stack([amount, colour, ridge])
 
 
-def bare_reach(xp: Any, views: Pyramid, rule: ThingRule, limits: Array, toward: np.ndarray) -> Array:
+def bare_reach(
+    xp: ArrayModule, views: Pyramid, rule: ThingRule, limits: DeviceArray, toward: np.ndarray
+) -> DeviceArray:
     bare = _departures(xp, _planes(views), rule)[2] < limits[:, None, None]
     bare = bare[:, :-2] & bare[:, 1:-1] & bare[:, 2:]
     bare = bare[..., :-2] & bare[..., 1:-1] & bare[..., 2:]
@@ -50,7 +54,7 @@ def bare_reach(xp: Any, views: Pyramid, rule: ThingRule, limits: Array, toward: 
     return xp.where(bare.any(axis=2)[..., None], reach, -np.inf).max(axis=1)
 
 
-def _inside(xp: Any, hulls: Array, directions: np.ndarray, side: int) -> Array:
+def _inside(xp: ArrayModule, hulls: DeviceArray, directions: np.ndarray, side: int) -> DeviceArray:
     """(hulls, views, side, side) bool."""
     places, (across, down) = xp.arange(side, dtype=float32), xp.asarray(directions)
     room = (hulls[..., None, :] - down * places[:, None]) / xp.maximum(xp.abs(across), 1e-6)
@@ -59,7 +63,14 @@ def _inside(xp: Any, hulls: Array, directions: np.ndarray, side: int) -> Array:
     return (places >= -leftward) & (places <= rightward)
 
 
-def _counted(xp: Any, planes: Array, colour: Array, rule: ThingRule, hulls: Array, directions: np.ndarray) -> Array:
+def _counted(
+    xp: ArrayModule,
+    planes: DeviceArray,
+    colour: DeviceArray,
+    rule: ThingRule,
+    hulls: DeviceArray,
+    directions: np.ndarray,
+) -> DeviceArray:
     side = planes.shape[2]
     outer, inner = _inside(xp, hulls, directions, side)
     greenish = (planes[1] < rule.greenish) & (planes[2] > 0)
@@ -71,7 +82,7 @@ def _counted(xp: Any, planes: Array, colour: Array, rule: ThingRule, hulls: Arra
     return counted
 
 
-def _regions(xp: Any, masks: Array, terms: Array) -> tuple[Array, Array, Array]:
+def _regions(xp: ArrayModule, masks: DeviceArray, terms: DeviceArray) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
     """The library's labels; and for each label, 1 + its first pixel and the sums of the terms, from running totals."""
     ndimage = import_module("scipy.ndimage" if xp is np else "cupyx.scipy.ndimage")
     label, count = ndimage.label(masks, _SIDES_WITHIN_A_VIEW)
@@ -85,8 +96,14 @@ def _regions(xp: Any, masks: Array, terms: Array) -> tuple[Array, Array, Array]:
 
 
 def mark_things(
-    xp: Any, views: Pyramid, rule: ThingRule, steps: int, limits: Array, hulls: Array, directions: np.ndarray
-) -> Array:
+    xp: ArrayModule,
+    views: Pyramid,
+    rule: ThingRule,
+    steps: int,
+    limits: DeviceArray,
+    hulls: DeviceArray,
+    directions: np.ndarray,
+) -> DeviceArray:
     planes, limit = _planes(views), {name: limits[int(name), :, None, None] for name in Limit}
     contrast, colour, amount = _departures(xp, planes, rule)
     counted, tinted = _counted(xp, planes, colour, rule, hulls, directions), colour > limit[Limit.TINT]

@@ -9,7 +9,8 @@ from unittest import mock
 
 import numpy as np
 
-from gpucontour.backends.protocol import Array, Backend
+from gpucontour.backends.arrays import DeviceArray
+from gpucontour.backends.protocol import Backend
 
 # These only move data, but for the principal axes, which differ between the backends by design.
 _NOT_REPLAYED = ("to_host", "send", "upload", "principal_axes")
@@ -44,7 +45,7 @@ class Call:
         return replace(self, arguments=tuple(arguments))
 
 
-def converted(value: Any, kind: type, convert: Callable[[Array], Array]) -> Any:
+def converted(value: Any, kind: type, convert: Callable[[DeviceArray], DeviceArray]) -> Any:
     """A call, a result or a record, with ``convert`` applied to each array of that ``kind`` in it."""
     inner = partial(converted, kind=kind, convert=convert)
     if isinstance(value, kind):
@@ -72,7 +73,7 @@ def watched(backend: Backend, watcher: Callable[[Call, Callable[..., Any]], None
     """Before each call of a primitive, ``watcher`` gets the call and the primitive. It must leave the arrays alone."""
     uploads: dict[int, UploadedPictures] = {}
 
-    def upload(original: Callable[..., Any], pictures: Sequence[Array]) -> Any:
+    def upload(original: Callable[..., Any], pictures: Sequence[DeviceArray]) -> Any:
         handle = original(pictures)
         uploads[id(handle)] = UploadedPictures(handle, [np.array(on_host(backend, pixels)) for pixels in pictures])
         return handle

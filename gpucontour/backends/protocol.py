@@ -13,9 +13,6 @@ import numpy as np
 
 from gpucontour.backends.arrays import ArrayModule, DeviceArray
 
-# Unchecked: an array on the host or the device.
-type Array = Any
-
 
 class Plane(IntEnum):
     """The rows of ``Pyramid.planes``. Colours are in grey levels, 0 to 255 for luma."""

@@ -13,7 +13,7 @@ from gpucontour.batches.cores import PIXELS_IN_FLIGHT_PER_CORE
 from gpucontour.batches.records import Batch, Job
 from gpucontour.data.fingerprints import take_fingerprints
 from gpucontour.data.pictures import Picture, PictureSource, is_file, pixel_count, read_picture, small_jpeg_bytes
-from gpucontour.data.pixels import array_module
+from gpucontour.data.pixels import array_module, on_host
 from gpucontour.errors import BackendError, UnreadablePictureError
 
 # Fewer pictures pay more for each NumPy call, and more fall out of the processor's cache.
@@ -135,10 +135,7 @@ class Work:
             if is_file(source):
                 return str(Path(source).absolute())
             outcome = self.decode(source)
-            pixels: Any = getattr(outcome, "pixels", None)
-            if isinstance(outcome, Picture) and not isinstance(pixels, np.ndarray):
-                return replace(outcome, pixels=pixels.get())
-            return outcome
+            return replace(outcome, pixels=on_host(outcome.pixels)) if isinstance(outcome, Picture) else outcome
 
         return replace(task, sources=[carried(source) for source in task.sources])
 

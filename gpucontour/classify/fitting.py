@@ -11,6 +11,7 @@ import numpy as np
 
 from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.backends.protocol import Backend
+from gpucontour.classify.colours import fit_colours
 from gpucontour.classify.familiarity import Familiar
 from gpucontour.classify.lda import Sums, chunks, fit_lda
 from gpucontour.classify.sampling import codes, counts_as_by_plant, even_sample, picture_weights
@@ -151,6 +152,10 @@ class _Grower:
         own_sample = sample if members.is_own.all() else sample[xp.asarray(np.flatnonzero(sampled.is_own))]
         familiar = Familiar(backend, own_sample, mean, judged.classes, judged.plants, len(self.block_sizes))
         prototypes, farthest, most_monotony = familiar.fit(self.settings, len(np.unique(self.plants)), on_sheets, rng)
+        block = self.set_up.colour_block(self.block_sizes, own) if self.set_up and level == SPECIES else None
+        colours = block and fit_colours(
+            backend, own_sample, mean, block, judged.classes, judged.plants, selection.near, rng
+        )
 
         arrays = {"axes": folded, "offset": offset, "centres": centres, "mean": mean, "prototypes": prototypes}
         return Node(
@@ -159,6 +164,7 @@ class _Grower:
             labels=labels,
             limits=np.array([selection.limit, farthest, most_monotony], np.float32),
             choices=self.choices(len(members.rows), sampled, split, weights, selection),
+            colours=colours,
             **{name: np.array(backend.to_host(array), np.float32, order="C") for name, array in arrays.items()},
         )
 

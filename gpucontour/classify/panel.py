@@ -84,7 +84,7 @@ class Panel:
         for own, other, blend in zip(self.contours.nodes, self.network.nodes, self.blends, strict=True):
             centres = _side_by_side(blend, own.centres, other.centres)
             limits = np.array([np.finfo(np.float32).max])
-            nodes.append(replace(own, offset=np.zeros_like(centres[0]), centres=centres, limits=limits))
+            nodes.append(replace(own, offset=np.zeros_like(centres[0]), centres=centres, limits=limits, colours=None))
         return replace(self.contours, nodes=tuple(nodes))
 
     def joined(self, projected: np.ndarray) -> np.ndarray:

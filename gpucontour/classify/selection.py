@@ -11,6 +11,7 @@ import numpy as np
 from gpucontour.backends.arrays import DeviceArray
 from gpucontour.backends.protocol import Backend
 from gpucontour.classify.calibration import block_votes, calibrate
+from gpucontour.classify.colours import NEAR_ITS_CENTRE
 from gpucontour.classify.familiarity import limit_above
 from gpucontour.classify.lda import Lda, Sums, chunks, fit_lda
 from gpucontour.classify.sampling import can_be_scored, picture_weights, plant_folds
@@ -74,6 +75,7 @@ class Selection:
     sharpness: float
     accuracy: float | None = None
     limit: float = np.inf  # of the distance from the nearest centre
+    near: float = np.inf  # the distance within which ``NEAR_ITS_CENTRE`` of the pictures lie
     doubt: float = 0.0
     even_centres: bool = False  # see ``Lda.evened``
 
@@ -194,8 +196,9 @@ def select(backend: Backend, components: DeviceArray, split: Split, may_even: bo
         nearest = xp.concatenate([lda.scores(rows[part]).argmax(axis=1) for part in chunks(len(rows))])
         distances.append(backend.to_host(xp.linalg.norm((rows - lda.centre) @ axes - centres[nearest], axis=1)))
         right += int((present[backend.to_host(nearest)] == split.classes[at]).sum())
-    limit = limit_above((np.concatenate(distances) + EVEN_LEEWAY * even) * sharpness**0.5)
-    return Selection(count, shrinkage, sharpness, right / int(split.scored.sum()), limit, even_centres=even)
+    found = (np.concatenate(distances) + EVEN_LEEWAY * even) * sharpness**0.5
+    accuracy, near = right / int(split.scored.sum()), float(np.quantile(found, NEAR_ITS_CENTRE))
+    return Selection(count, shrinkage, sharpness, accuracy, limit_above(found), near, even_centres=even)
 
 
 def held_out_scores(backend: Backend, components: DeviceArray, split: Split, selection: Selection) -> HeldOut | None:

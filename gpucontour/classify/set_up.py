@@ -30,9 +30,20 @@ class SetUp:
         groups = ({PARAMETERS[block.table][name].group for name in block.parameters} for block in blocks)
         return cls(on_sheet, np.array(["colour" in own for own in groups]))
 
+    def _matters(self, block_count: int, rows: np.ndarray) -> bool:
+        """In scenes colour is most of what there is, and a network's one block has no part that is only colour."""
+        return bool(block_count > 1 and not self.has_colour.all() and self.on_sheet[rows].mean() > 0.5)
+
+    def colour_block(self, block_sizes: Sequence[int], rows: np.ndarray) -> slice | None:
+        """The features of the first block with colour, if they show the set-up of a node of those ``rows``."""
+        if not (self._matters(len(block_sizes), rows) and self.has_colour.any()):
+            return None
+        first = int(self.has_colour.argmax())
+        return slice(sum(block_sizes[:first]), sum(block_sizes[: first + 1]))
+
     def guarded(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """For a node of those ``rows``. In scenes colour is most of what there is, and the weights stay."""
-        if len(weights) == 1 or self.has_colour.all() or self.on_sheet[rows].mean() <= 0.5:
+        """For a node of those ``rows``."""
+        if not self._matters(len(weights), rows):
             return weights
         shape, colour = weights * ~self.has_colour, weights * self.has_colour
         shape = (LEAST_SHAPE + (1 - LEAST_SHAPE) * shape / max(shape.max(), 1e-9)) * ~self.has_colour

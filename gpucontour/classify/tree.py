@@ -11,6 +11,7 @@ import numpy as np
 from gpucontour.backends.arrays import ArrayModule, DeviceArray
 from gpucontour.backends.residents import resident
 from gpucontour.classify.calibration import softmax
+from gpucontour.classify.colours import Colours
 from gpucontour.classify.familiarity import monotony
 from gpucontour.errors import SettingsError
 
@@ -49,6 +50,12 @@ class Node:
     prototypes: np.ndarray  # (k, features), less ``mean``: what familiar vectors look like
     limits: np.ndarray  # the most distance from a centre and from a prototype and, after format 1, ``monotony``
     choices: Choices
+    colours: Colours | None = None  # of leaves on sheets, if enough of them were held out
+
+    @property
+    def width(self) -> int:
+        """Its columns in ``Tree.project``."""
+        return len(self.offset) + len(self.limits) - 1 + (self.colours is not None)
 
     def scores(self, coordinates: np.ndarray) -> np.ndarray:
         """(rows, labels) log probabilities, up to a constant for each row."""
@@ -78,14 +85,14 @@ class Tree:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return np.cumsum([0, *(len(node.offset) + len(node.limits) - 1 for node in self.nodes)]).tolist()
+        return np.cumsum([0, *(node.width for node in self.nodes)]).tolist()
 
     @property
     def width(self) -> int:
         return self._starts[-1]
 
     def project(self, xp: ArrayModule, vectors: DeviceArray) -> DeviceArray:
-        """For each node in turn, the vectors' coordinates and what its later limits are for: (rows, width) float32."""
+        """For each node in turn, the vectors' coordinates and what its later limits and its colours measure."""
         # In this order, BLAS is half again as fast on a few vectors.
         products = (resident(xp, self, _rows) @ vectors.T).T + resident(xp, self, _constants)
         squared_length = xp.square(vectors).sum(axis=1, keepdims=True)
@@ -95,6 +102,8 @@ class Tree:
             nearest = products[:, middle:end].max(axis=1, keepdims=True)
             distance = xp.sqrt(xp.maximum(squared_length - nearest, 0))
             columns += [products[:, start:middle], distance, monotonies][: len(node.limits)]
+            if node.colours:
+                columns.append(node.colours.distance(xp, vectors)[:, None])
             start = end
         return xp.concatenate(columns, axis=1)
 
@@ -106,8 +115,15 @@ class Tree:
         return projected[:, self._starts[node] : self._starts[node] + len(self.nodes[node].offset)]
 
     def scores(self, projected: np.ndarray, node: int) -> np.ndarray:
-        """That node's ``scores``."""
-        return self.nodes[node].scores(self.coordinates(projected, node))
+        """That node's ``scores``, as far as they are trusted."""
+        return self.nodes[node].scores(self.coordinates(projected, node)) * self.trust(projected, node)[:, None]
+
+    def trust(self, projected: np.ndarray, node: int) -> np.ndarray:
+        """Each row's factor on that node's log probabilities: less than 1 for a leaf from another set-up."""
+        colours = self.nodes[node].colours
+        return (
+            colours.trust(projected[:, self._starts[node + 1] - 1]) if colours else np.ones(len(projected), np.float32)
+        )
 
     def routes(self, level: str) -> tuple[str, ...]:
         """The backgrounds or organs that the tree tells apart."""
@@ -127,12 +143,14 @@ class Tree:
         column = {label: index for index, label in enumerate(self.classes)}
         for index, reach in self._species_nodes(projected, given or {}, 0, np.ones(rows, np.float32)):
             node, coordinates = self.nodes[index], self.coordinates(projected, index)
-            scores = node.scores(coordinates)
+            scores = self.scores(projected, index)
             columns, chances = [column[label] for label in node.labels], node.doubted(softmax(scores))
             probabilities[:, columns] += reach[:, None] * chances
             nearest = np.linalg.norm(coordinates - node.centres[scores.argmax(axis=1)], axis=1)
             others = projected[:, self._starts[index] + len(node.offset) : self._starts[index + 1]]
-            strange = (np.column_stack([nearest, others]) > node.limits).max(axis=1)
+            strange = (np.column_stack([nearest, others])[:, : len(node.limits)] > node.limits).max(axis=1)
+            if node.colours:
+                strange |= node.colours.are_strange(others[:, -1], nearest)
             likelier = reach > best
             best[likelier], node_of[likelier], unfamiliar[likelier] = reach[likelier], index, strange[likelier]
         self._say_if_unlimited(node_of)

@@ -157,7 +157,7 @@ def explain(
 def _second_opinion(model: Model, verdict: Verdict, both: list[int]) -> tuple[float, float | None]:
     """The factor on the contours' score difference between two labels, and the network's share beside that."""
     if not (model.opinion and verdict.asked):
-        return 1.0, None
+        return float(model.tree.trust(verdict.projected, verdict.node_index)[0]), None
     panel, index = model.opinion.panel, verdict.node_index
     of_network = verdict.projected[:, model.tree.width :]
     own, other = panel.network.scores(of_network, index)[0, both].tolist()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpucontour.classify.colours import Colours
 from gpucontour.classify.panel import Blend, Panel
 from gpucontour.classify.tree import BACKGROUND, ORGAN, SPECIES, Choices, Node, Tree
 from gpucontour.data.fingerprints import PERCEPTUAL_BYTES
@@ -124,7 +125,15 @@ def _node(entry: dict[str, Any], prefix: str, features: int, arrays: StoredArray
             with_plant=typed(chosen["with_plant"], int, type(None)),
             doubt=chosen["doubt"],
         ),
+        colours=_colours(entry, f"{prefix}colours.", features, arrays) if f"{prefix}colours.mean" in arrays else None,
     )
+
+
+def _colours(entry: dict[str, Any], prefix: str, features: int, arrays: StoredArrays) -> Colours:
+    start, mean = typed(entry["colours_start"], int), arrays.take(f"{prefix}mean", None)
+    limits = arrays.take(f"{prefix}limits", 3, possible=lambda limits: limits >= 0)
+    require(start + len(mean) <= features and limits[0] <= limits[1] < np.inf, "a node's colours are out of range")
+    return Colours(start, mean, arrays.take(f"{prefix}axes", None, len(mean)), limits)
 
 
 def _opinion(entry: dict[str, Any], places: list[dict[str, Any]], tree: Tree, arrays: StoredArrays) -> Opinion:

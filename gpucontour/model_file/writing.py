@@ -15,6 +15,7 @@ def arrays_of(model: Model) -> dict[str, np.ndarray]:
         **({"characters.": model.characters} if model.characters else {}),
         **{f"blocks.{index}.": encoding for index, encoding in enumerate(model.encoder.encodings)},
         **{f"nodes.{index}.": node for index, node in enumerate(model.tree.nodes)},
+        **{f"nodes.{index}.colours.": node.colours for index, node in enumerate(model.tree.nodes) if node.colours},
     }
     if model.opinion:
         records |= {f"network.nodes.{index}.": node for index, node in enumerate(model.opinion.panel.network.nodes)}
@@ -32,6 +33,7 @@ def metadata_of(model: Model) -> dict[str, Any]:
         "classes": model.classes,
         "nodes": [
             {"route": node.route, "level": node.level, "labels": node.labels, "choices": asdict(node.choices)}
+            | ({"colours_start": node.colours.start} if node.colours else {})
             for node in model.tree.nodes
         ],
         "specimens": model.specimens.paths,

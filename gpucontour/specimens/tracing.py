@@ -117,7 +117,7 @@ def _trace(survey: Survey, finding: Finding, tracings: Sequence[_Tracing]) -> li
     # Over 1, the figure would pull the outline toward a cleared pixel beside it.
     xp.minimum(pyramid.planes[int(Plane.FIGURE)], 1, out=pyramid.planes[int(Plane.FIGURE)])
     lines = backend.trace(backend.isolines(pyramid, 0.5), SHORTEST_RING, xp.zeros(count, np.float32))
-    tile, offsets, position = map(backend.to_host, (lines.tile, lines.offsets, lines.position))
+    tile, offsets, position = backend.to_host([lines.tile, lines.offsets, lines.position])
     rings = np.split(position.astype(complex), offsets[1:-1])[: len(tile)]
     holes = np.flatnonzero([swept(ring).sum() < 0 for ring in rings])
     is_patch, colour = np.zeros(len(rings), bool), np.full(len(rings), np.inf)

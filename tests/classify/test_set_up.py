@@ -1,5 +1,7 @@
 """The rules that keep a classifier from learning the set-up."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -48,3 +50,38 @@ def test_species_in_a_row_keep_their_plain_centres():
     rows = 4 * species[:, None] * np.eye(1, 3) + rng.normal(size=(300, 3))
     centres = grown(rows, species, [3]).nodes[0].centres[:, 0]
     assert np.diff(centres) == pytest.approx(np.diff(centres).mean(), rel=0.12)
+
+
+class TwoLamps:
+    """Four species that differ in a block of shape, and a block of colour that lies in a plane for each lamp."""
+
+    def __init__(self, pictures=400, on_sheet=True):
+        self.rng = np.random.default_rng(0)
+        species = np.arange(pictures) % 4
+        set_up = SetUp(np.full(pictures, on_sheet), np.array([False, True]))
+        self.tree = grown(self.rows(species, lamp=0), species, [8, 30], set_up=set_up)
+
+    def rows(self, species, lamp, apart=3.0):
+        colour = 0.05 * self.rng.normal(size=(len(species), 30))
+        colour[:, 2 * lamp : 2 * lamp + 2] += 0.3 * self.rng.normal(size=(len(species), 2)) + 0.3 * lamp
+        return np.hstack([apart * np.eye(8)[species] + self.rng.normal(size=(len(species), 8)), colour])
+
+    def decide(self, lamp, tree=None):
+        self.rng, tree = np.random.default_rng(1), tree or self.tree
+        return tree.decide(tree.project(np, self.rows(np.arange(400) % 4, lamp).astype(np.float32)))
+
+
+def test_under_another_lamp_answers_stay_but_are_less_sure_and_more_often_unfamiliar():
+    lamps = TwoLamps()
+    blind = replace(lamps.tree, nodes=(replace(lamps.tree.nodes[0], colours=None),))
+    for lamp, (least, most), (fewest, most_strange) in [(0, (0, 0.03), (0, 0.06)), (5, (0.1, 1), (0.2, 1))]:
+        careful, careless = lamps.decide(lamp), lamps.decide(lamp, blind)
+        assert (careful.probabilities.argmax(axis=1) == careless.probabilities.argmax(axis=1)).all()
+        assert least <= (careless.probabilities.max(axis=1) - careful.probabilities.max(axis=1)).mean() <= most
+        assert fewest <= (careful.unfamiliar & ~careless.unfamiliar).mean() <= most_strange
+        assert not careful.unfamiliar.all()
+
+
+@pytest.mark.parametrize("case", [{"pictures": 120}, {"on_sheet": False}])
+def test_few_pictures_and_scenes_set_no_limit_on_colours(case):
+    assert TwoLamps(**case).tree.nodes[0].colours is None

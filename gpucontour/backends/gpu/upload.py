@@ -10,8 +10,6 @@ import cupy
 import cupyx
 import numpy as np
 
-from gpucontour.backends.protocol import Array
-
 # By their ids, the arrays that are known to be pinned.
 _pinned: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()
 
@@ -21,7 +19,7 @@ class Uploaded:
     """Pictures wherever they lie on the device, so that one which was there already is not copied."""
 
     table: np.ndarray  # (pictures, 3) int64: address, height, width
-    owners: tuple[Array, ...]  # keep the addresses valid
+    owners: tuple[cupy.ndarray, ...]  # keep the addresses valid
 
 
 class PinnedBuffer:
@@ -62,7 +60,7 @@ def pack(pictures: Sequence[np.ndarray], room: np.ndarray) -> list[np.ndarray]:
     return [part.reshape(pixels.shape) for part, pixels in zip(parts, pictures, strict=True)]
 
 
-def upload(pictures: Sequence[Array]) -> Uploaded:
+def upload(pictures: Sequence[np.ndarray | cupy.ndarray]) -> Uploaded:
     on_host = np.array([isinstance(pixels, np.ndarray) for pixels in pictures])
     table = np.array([(0, *pixels.shape[:2]) for pixels in pictures], np.int64)
     owners = [cupy.ascontiguousarray(cupy.asarray(pixels)) for pixels in compress(pictures, ~on_host)]
