@@ -2,7 +2,7 @@
 
 import threading
 
-# OpenBLAS, MKL, Accelerate, OpenMP and OpenCV read these as they load.
+# OpenBLAS, MKL, Accelerate, OpenMP and, in the benchmarks' peers, OpenCV read these as they load.
 _THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "MKL_NUM_THREADS",

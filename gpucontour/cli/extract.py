@@ -64,8 +64,8 @@ def extract(
     asking: groups.Asking,
     run: groups.AnyMachines,
 ) -> None:
-    """Write image vectors or measurements as a table."""
-    from gpucontour.data.survey import name_some
+    """Measure every leaf, or write vectors or descriptors, as a table."""
+    from gpucontour.data.survey import amount, name_some
     from gpucontour.extraction import check_folder, files, tables
 
     if (asking.ask or asking.weights) and not model:
@@ -92,8 +92,8 @@ def extract(
     if (empty := written.empty) and table not in tables.LEAF_TABLES:
         say_notes([f"{len(empty)} picture(s) have the status {tables.EMPTY[table]}: {name_some(map(str, empty))}"])
     unreadable = report_unreadable(written.unreadable)
-    rows = "outlines" if output.suffix.lower() == ".tps" else "rows"
-    print_line(f"Wrote {output}: {written.rows} {rows} from {written.pictures} pictures.")
+    rows = amount(written.rows, "outline" if output.suffix.lower() == ".tps" else "row")
+    print_line(f"Wrote {output}: {rows} from {amount(written.pictures, 'picture')}.")
     if check:
         print_line(f"Open {check / check_folder.PAGE} to see what was measured.")
     exit_if_unreadable(unreadable)

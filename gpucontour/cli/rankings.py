@@ -68,7 +68,7 @@ def of_leaves(
             if part.cause[row]:
                 whole.setdefault(part.cause[row], []).append(name)
     say_notes(
-        f"{len(whole[cause])} picture(s) have no leaves, and were named whole ({name_some(whole[cause])}): {remedy}"
+        f"{len(whole[cause])} picture(s) have no leaves, so each got one answer ({name_some(whole[cause])}): {remedy}"
         for cause, remedy in CAUSES.items()
         if cause in whole
     )

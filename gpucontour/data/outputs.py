@@ -67,7 +67,10 @@ def _target(path: Path) -> Path:
         if any(os.path.samestat(target.stat(), os.fstat(stream)) for stream in (1, 2)):
             raise OutputError(f"cannot write {path}: standard output or standard error goes there")
     if target.exists() and _is_users_picture(target):
-        raise OutputError(f"cannot write {path}: that would overwrite a picture, which is no figure of gpucontour's")
+        raise OutputError(
+            f"cannot write {path}: that would overwrite a picture, which is no figure of gpucontour's; "
+            "choose another name, or delete it first"
+        )
     return target
 
 

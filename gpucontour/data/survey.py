@@ -21,6 +21,11 @@ def name_some(names: Iterable[str]) -> str:
     return shown if len(ordered) <= _NAMES_SHOWN else f"{shown} and {len(ordered) - _NAMES_SHOWN} more"
 
 
+def amount(count: int, one: str, several: str = "") -> str:
+    """Such as "1 leaf" or "3 pictures"."""
+    return f"{count} {one if count == 1 else several or f'{one}s'}"
+
+
 def class_notes(trained: Iterable[str], tested: Iterable[str]) -> list[str]:
     """Lines on the classes that a test set lacks, and on those that are new in it."""
     trained, tested = set(trained), set(tested)

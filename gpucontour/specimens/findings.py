@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gpucontour.data.pictures import Picture
+from gpucontour.data.survey import amount
 from gpucontour.specimens.appearance import Appearance
 from gpucontour.specimens.ground import Grounds
 from gpucontour.specimens.records import Role, Rows
@@ -187,7 +188,7 @@ class LeafCount:
 
     def words(self) -> str:
         whole = f"; {self.without} without leaves on a plain ground were taken whole" * bool(self.without)
-        return f"Found {self.leaves} leaves in {self.pictures} pictures{whole}."
+        return f"Found {amount(self.leaves, 'leaf', 'leaves')} in {amount(self.pictures, 'picture')}{whole}."
 
 
 def cause_of(finding: Finding | None) -> Cause:

@@ -71,7 +71,7 @@ def test_a_picture_without_leaves_keeps_its_row_and_gets_a_cause(run, models, sh
         (None, False, True),
         (0, True, False),
     ]
-    assert "were named whole" in result.stderr and "--background sheet" in result.stderr
+    assert "each got one answer" in result.stderr and "--background sheet" in result.stderr
     assert re.match(
         r"Rank +Species +Probability +Status +Leaf +Left", run("predict", models["fast"], sheets, "--by", "leaf").stdout
     )

@@ -193,3 +193,8 @@ def test_predict_loses_no_page_in_silence(models, tmp_path):
         predict(model, [file], ONE_CORE)
     pages = predict(model, [file, f"{file}#2"], ONE_CORE).probabilities
     assert pages == approx(predict(model, NEW[:2], ONE_CORE).probabilities, abs=1e-5)
+
+
+def test_a_path_in_place_of_a_list_is_not_taken_letter_by_letter(model):
+    with pytest.raises(DataError, match=r"pass \['leaf.jpg'\]"):
+        predict(model, "leaf.jpg")
