@@ -18,9 +18,9 @@ MOST_AXES, FOLDS = 256, 4
 LEAST_PICTURES, LEAST_PLANTS = 40, 10
 # The shares of held-out pictures whose colours are at most usual, and at most new. Trust falls between the two.
 USUAL, NEW = 0.8, 0.97
-# The factor on the log probabilities of a leaf whose colours are new.
-LEAST_TRUST = 0.4
-# Such a leaf is unfamiliar unless it is as near to its species as this share of held-out pictures.
+# The factors on the log probabilities there. Over held-out pictures they average 1, which keeps the calibration.
+TRUSTS = (1.08, 0.4)
+# A leaf with new colours is unfamiliar unless it is as near to its species as this share of held-out pictures.
 NEAR_ITS_CENTRE = 0.7
 
 
@@ -40,7 +40,7 @@ class Colours:
 
     def trust(self, distance: np.ndarray) -> np.ndarray:
         """The factor on each row's log probabilities."""
-        return np.interp(distance, self.limits[:2], [1, LEAST_TRUST]).astype(np.float32)
+        return np.interp(distance, self.limits[:2], TRUSTS).astype(np.float32)
 
     def are_strange(self, distance: np.ndarray, from_centre: np.ndarray) -> np.ndarray:
         """New colours alone are not: shape names most leaves rightly on another scanner."""

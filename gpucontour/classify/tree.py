@@ -119,7 +119,7 @@ class Tree:
         return self.nodes[node].scores(self.coordinates(projected, node)) * self.trust(projected, node)[:, None]
 
     def trust(self, projected: np.ndarray, node: int) -> np.ndarray:
-        """Each row's factor on that node's log probabilities: less than 1 for a leaf from another set-up."""
+        """Each row's factor on that node's log probabilities, which is low for a leaf from another set-up."""
         colours = self.nodes[node].colours
         return (
             colours.trust(projected[:, self._starts[node + 1] - 1]) if colours else np.ones(len(projected), np.float32)

@@ -20,6 +20,7 @@ from gpucontour.settings import PRESETS
 from gpucontour.training import train
 from tests.backends.loops import tile_of
 from tests.backends.test_primitives import moved
+from tests.classify.test_set_up import TwoLamps
 from tests.gpu_host import DEVICE_NAME
 from tests.shapes import described_on
 from tests.specimens.drawn_sheets import sheet
@@ -219,3 +220,11 @@ def test_a_device_array_is_read_where_it_is(gpu, dtype, channels):
 def test_a_device_array_with_nan_is_refused(gpu):
     with pytest.raises(UnreadablePictureError, match="NaN"):
         read_picture(gpu.xp.full((4, 4), np.nan))
+
+
+def test_both_backends_measure_new_colours_alike(gpu):
+    lamps, on_cpu = TwoLamps(backend=gpu), TwoLamps()
+    assert lamps.tree.nodes[0].colours.limits == pytest.approx(on_cpu.tree.nodes[0].colours.limits, rel=0.1)
+    rows = lamps.rows(np.arange(4), lamp=5).astype(np.float32)
+    projected = gpu.to_host(lamps.tree.project(gpu.xp, gpu.xp.asarray(rows)))
+    assert projected == pytest.approx(lamps.tree.project(np, rows), abs=1e-3)

@@ -11,9 +11,9 @@ from gpucontour.classify.set_up import SetUp
 from gpucontour.settings import PRESETS, Settings
 
 
-def grown(rows, species, blocks, settings=PRESETS["default"], set_up=None):
+def grown(rows, species, blocks, settings=PRESETS["default"], set_up=None, backend=None):
     labels = Labels([f"{own:02}" for own in species])
-    return fit_tree(get_backend("cpu"), rows.astype(np.float32), labels, blocks, settings, set_up=set_up)
+    return fit_tree(backend or get_backend("cpu"), rows.astype(np.float32), labels, blocks, settings, set_up=set_up)
 
 
 def accuracy(tree, rows, species):
@@ -55,11 +55,11 @@ def test_species_in_a_row_keep_their_plain_centres():
 class TwoLamps:
     """Four species that differ in a block of shape, and a block of colour that lies in a plane for each lamp."""
 
-    def __init__(self, pictures=400, on_sheet=True):
+    def __init__(self, pictures=400, on_sheet=True, backend=None):
         self.rng = np.random.default_rng(0)
         species = np.arange(pictures) % 4
         set_up = SetUp(np.full(pictures, on_sheet), np.array([False, True]))
-        self.tree = grown(self.rows(species, lamp=0), species, [8, 30], set_up=set_up)
+        self.tree = grown(self.rows(species, lamp=0), species, [8, 30], set_up=set_up, backend=backend)
 
     def rows(self, species, lamp, apart=3.0):
         colour = 0.05 * self.rng.normal(size=(len(species), 30))
@@ -74,7 +74,7 @@ class TwoLamps:
 def test_under_another_lamp_answers_stay_but_are_less_sure_and_more_often_unfamiliar():
     lamps = TwoLamps()
     blind = replace(lamps.tree, nodes=(replace(lamps.tree.nodes[0], colours=None),))
-    for lamp, (least, most), (fewest, most_strange) in [(0, (0, 0.03), (0, 0.06)), (5, (0.1, 1), (0.2, 1))]:
+    for lamp, (least, most), (fewest, most_strange) in [(0, (-0.015, 0.015), (0, 0.06)), (5, (0.1, 1), (0.2, 1))]:
         careful, careless = lamps.decide(lamp), lamps.decide(lamp, blind)
         assert (careful.probabilities.argmax(axis=1) == careless.probabilities.argmax(axis=1)).all()
         assert least <= (careless.probabilities.max(axis=1) - careful.probabilities.max(axis=1)).mean() <= most

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,6 +42,17 @@ def test_shares_and_baseline_add_up_to_the_log_odds_that_predict_gives(models, p
     assert explanation.baseline + sum(reason.share for reason in explanation.reasons) == difference
     assert explanation.baseline + sum(explanation.by_group().values()) == difference
     assert set(explanation.evidence) == set(model.encoder.parameters)
+
+
+def test_shares_shrink_with_the_trust_in_a_leaf_s_colours():
+    model, picture = load_model(Path(__file__).parents[1] / "frozen" / "format-2" / "fast.model"), leaf("oval-toothed")
+    trusts = []
+    for pixels in (picture, picture[..., [1, 0, 2]]):  # green, and red
+        predictions, why = predict(model, [pixels], CPU), explain(model, pixels, execution=CPU)
+        own, other = (predictions.probabilities[0, model.classes.index(name)] for name in (why.species, why.rival))
+        assert summed(why) == pytest.approx(np.log(own / other), abs=0.02)
+        trusts.append(model.tree.trust(predictions.projected, 0)[0])
+    assert trusts[1] < trusts[0]
 
 
 @pytest.mark.parametrize("preset", PRESETS)

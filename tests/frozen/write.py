@@ -27,7 +27,8 @@ from tests.shapes import described_on
 EXECUTION = Execution("cpu", 1)
 # Soft routing, a single classifier, and hard routing.
 TRAINED_ON = {"default": KINDS, "fast": KINDS[:1], "paper": KINDS}
-PICTURES_EACH = 8
+# Enough for one model to have a subspace of colours.
+PICTURES_EACH = {"default": 8, "fast": 56, "paper": 8}
 # The first training picture of every format's models. It is stored, because the drawing of leaves may change.
 LEARNT = Path(__file__).parent / "learnt.png"
 # A label is stored only where it leads by this much, so that rounding cannot change it.
@@ -90,7 +91,8 @@ def _is_clear(answer):
 
 
 def _trained(preset, network=None):
-    rows = [(name, *kind, seed) for name in SPECIES for kind in TRAINED_ON[preset] for seed in range(PICTURES_EACH)]
+    seeds = range(PICTURES_EACH["default" if network else preset])
+    rows = [(name, *kind, seed) for name in SPECIES for kind in TRAINED_ON[preset] for seed in seeds]
     species, backgrounds, organs, _ = zip(*rows, strict=True)
     labels = Labels(species, None, backgrounds, organs)
     pictures = [np.asarray(Image.open(LEARNT)), *(specimen(*row) for row in rows[1:])]

@@ -16,6 +16,7 @@ from gpucontour.settings import PRESETS
 from gpucontour.training import train
 from tests.backends import small_check
 from tests.backends.test_agreement import GPU, leaves, odd_pictures, small
+from tests.classify.test_set_up import TwoLamps
 from tests.specimens.drawn_sheets import sheet
 
 
@@ -33,6 +34,9 @@ def product():
         for decoder in ("host", "device"):
             predict(model, [path] * 3, Execution("gpu", jobs=2, decoder=decoder))
     gpucontour.explain(model, leaf, execution=GPU)
+
+    tree = TwoLamps(backend=get_backend("gpu")).tree  # has colours, which need more pictures than those
+    tree.project(xp, xp.asarray(tree.nodes[0].prototypes))
 
     scan = sheet(np.random.default_rng(0), ["oval", "lobed"], ["ruler", "writing"], fall=0.3)[0]
     gpucontour.measure_leaves(scan, objects="all", backend="gpu")
