@@ -12,14 +12,14 @@ import numpy as np
 
 from bench.common.options import add_choice, add_tuning, parser_for, run
 from bench.common.results import Results, Row, note
-from bench.common.splits import LAB_TO_FIELD, named_split, paths_of, ranks_of, top1, trained
+from bench.common.splits import LAB_TO_FIELD, Split, named_split, paths_of, ranks_of, top1, trained
 from bench.robustness.changes import CHANGES, OF_THE_FILE, Change
 from bench.robustness.transfer import transfer_row
 from gpucontour.batches.cores import core_count
 from gpucontour.batches.records import Execution
 from gpucontour.data.pictures import read_picture
 from gpucontour.model import Model
-from gpucontour.prediction import predict
+from gpucontour.prediction import OK, Predictions, predict
 from gpucontour.settings import PRESETS, settings_for
 
 # Silhouettes have no sheet to change.
@@ -60,31 +60,35 @@ def points_lost(names: Sequence[str], options: Namespace, execution: Execution) 
             for preset in options.presets
         }
         for column, model in models.items():
-            unchanged[column] = top1(
-                ranks_of(split.test, model.classes, predict(model, paths, execution).probabilities)
-            )
+            unchanged |= _figures(column, split, model, predict(model, paths, execution))
         for change in (change for change in rows if change in SETS[name]):
             note(f"{name}: {change}")
-            for column, chances in changed_probabilities(models, paths, CHANGES[change], execution).items():
-                rows[change][column] = unchanged[column] - top1(ranks_of(split.test, models[column].classes, chances))
+            for column, answers in changed_predictions(models, paths, CHANGES[change], execution).items():
+                figures = _figures(column, split, models[column], answers)
+                rows[change] |= figures | {column: unchanged[column] - figures[column]}
     return [unchanged, *(row for row in rows.values() if len(row) > 1)]
 
 
-def changed_probabilities(
+def _figures(column: str, split: Split, model: Model, answers: Predictions) -> Row:
+    right = top1(ranks_of(split.test, model.classes, answers.probabilities))
+    return {column: right, f"{column}: ok, %": 100 * float((answers.status == OK).mean())}
+
+
+def changed_predictions(
     models: dict[str, Model], paths: Sequence[Path], change: Change, execution: Execution
-) -> dict[str, np.ndarray]:
+) -> dict[str, Predictions]:
     """Each picture's change is seeded by its place in ``paths``."""
 
     def changed(index: int) -> np.ndarray:
         return change(read_picture(paths[index]).pixels, np.random.default_rng(index))
 
-    parts: dict[str, list[np.ndarray]] = {name: [] for name in models}
+    parts: dict[str, list[Predictions]] = {name: [] for name in models}
     with ThreadPoolExecutor(core_count(execution)) as threads:
         for start in range(0, len(paths), PICTURES_AT_ONCE):
             pictures = list(threads.map(changed, range(len(paths))[start : start + PICTURES_AT_ONCE]))
             for name, model in models.items():
-                parts[name].append(predict(model, pictures, execution).probabilities)
-    return {name: np.concatenate(own) for name, own in parts.items()}
+                parts[name].append(predict(model, pictures, execution))
+    return {name: Predictions.joined(own) for name, own in parts.items()}
 
 
 if __name__ == "__main__":
