@@ -20,8 +20,9 @@ LEAST_PICTURES, LEAST_PLANTS = 40, 10
 USUAL, NEW = 0.8, 0.97
 # The factors on the log probabilities there. Over held-out pictures they average 1, which keeps the calibration.
 TRUSTS = (1.08, 0.4)
-# A leaf with new colours is unfamiliar unless it is as near to its species as this share of held-out pictures.
-NEAR_ITS_CENTRE = 0.7
+# A leaf with new colours is unfamiliar, unless it is as near to its species as this share of held-out pictures,
+# or its answer is this likely all the same.
+NEAR_ITS_CENTRE, STILL_LIKELY = 0.7, 0.7
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,10 @@ class Colours:
         """The factor on each row's log probabilities."""
         return np.interp(distance, self.limits[:2], TRUSTS).astype(np.float32)
 
-    def are_strange(self, distance: np.ndarray, from_centre: np.ndarray) -> np.ndarray:
+    def are_strange(self, distance: np.ndarray, from_centre: np.ndarray, chance: np.ndarray) -> np.ndarray:
         """New colours alone are not: shape names most leaves rightly on another scanner."""
         _, new, near = self.limits
-        return (distance > new) & (from_centre > near)
+        return (distance > new) & (from_centre > near) & (chance < STILL_LIKELY)
 
 
 def fit_colours(

@@ -150,7 +150,7 @@ class Tree:
             others = projected[:, self._starts[index] + len(node.offset) : self._starts[index + 1]]
             strange = (np.column_stack([nearest, others])[:, : len(node.limits)] > node.limits).max(axis=1)
             if node.colours:
-                strange |= node.colours.are_strange(others[:, -1], nearest)
+                strange |= node.colours.are_strange(others[:, -1], nearest, chances.max(axis=1))
             likelier = reach > best
             best[likelier], node_of[likelier], unfamiliar[likelier] = reach[likelier], index, strange[likelier]
         self._say_if_unlimited(node_of)

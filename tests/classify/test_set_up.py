@@ -74,12 +74,12 @@ class TwoLamps:
 def test_under_another_lamp_answers_stay_but_are_less_sure_and_more_often_unfamiliar():
     lamps = TwoLamps()
     blind = replace(lamps.tree, nodes=(replace(lamps.tree.nodes[0], colours=None),))
-    for lamp, (least, most), (fewest, most_strange) in [(0, (-0.015, 0.015), (0, 0.06)), (5, (0.1, 1), (0.2, 1))]:
+    for lamp, (least, most), (fewest, most_strange) in [(0, (-0.015, 0.015), (0, 0.06)), (5, (0.1, 1), (0.05, 1))]:
         careful, careless = lamps.decide(lamp), lamps.decide(lamp, blind)
         assert (careful.probabilities.argmax(axis=1) == careless.probabilities.argmax(axis=1)).all()
         assert least <= (careless.probabilities.max(axis=1) - careful.probabilities.max(axis=1)).mean() <= most
         assert fewest <= (careful.unfamiliar & ~careless.unfamiliar).mean() <= most_strange
-        assert not careful.unfamiliar.all()
+        assert (careful.unfamiliar == careless.unfamiliar)[careful.probabilities.max(axis=1) >= 0.7].all()
 
 
 @pytest.mark.parametrize("case", [{"pictures": 120}, {"on_sheet": False}])
