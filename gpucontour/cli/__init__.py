@@ -69,14 +69,19 @@ def _root(
     """
 
 
+def _skip_the_last_collection() -> None:
+    """It would be a fifth of a short run. Triton, which torch loads, needs it, or prints its objects as leaks."""
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     """The ``gpucontour`` program."""
     hold_closed_streams()
     # Leaving by an exception removes a half-written file.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    # Python's last search for garbage, through all that Numba has loaded, would be a fifth of a short run.
-    atexit.register(gc.freeze)
-    # So would the searches while it loads. Arrays are freed without them.
+    atexit.register(_skip_the_last_collection)
+    # Searches for garbage while Numba loads would be a fifth of a short run. Arrays are freed without them.
     gc.set_threshold(OBJECTS_BETWEEN_SEARCHES)
     if sys.platform == "linux":
         safe_to_fork.set()

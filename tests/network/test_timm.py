@@ -132,8 +132,9 @@ def test_forked_workers_give_the_same_answers(file, weights, run, leaves):
         "csv",
     ]
     command = [sys.executable, "-m", "gpucontour", *words, "--jobs", "2"]
-    on_two = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    assert on_two == run(*words).stdout and on_two.count(",both") == 80
+    on_two = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+    assert on_two.stdout == run(*words).stdout and on_two.stdout.count(",both") == 80
+    assert "leaked" not in on_two.stderr
 
 
 def test_a_dask_cluster_gives_the_same_answers(file, weights, leaves):
